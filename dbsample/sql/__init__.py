@@ -1,0 +1,1 @@
+"""SQLAlchemy Core builders, shared by every engine."""
