@@ -1,0 +1,27 @@
+"""The candidates that a guided sample is chosen from."""
+
+from dataclasses import dataclass
+
+from dbsample.arrays import Array
+
+
+@dataclass(frozen=True)
+class Pool:
+    values: Array
+    """(n, d) float64. NaN is missing; symbols are codes from 0."""
+    symbolic: Array
+    """(d,) bool."""
+    labels: Array
+    """(n,) int64 class codes from 0, or float64 values."""
+    classify: bool
+    weights: Array
+    """(n,) how many source rows each row stands for."""
+    groups: Array
+    """(n,) int64 quota group of each row."""
+    pinned: Array
+    """(n,) bool: rows that are already in the sample."""
+
+
+def pool_rows(size: int) -> int:
+    """How many candidates to draw for a sample of `size` rows."""
+    return max(40_000, 6 * size)
