@@ -2,32 +2,41 @@
 
 import io
 from dataclasses import dataclass, field, fields
-from typing import Any
 
 from dbsample.errors import UsageError
 
 _EXPECTED = {str: "text", int: "a whole number, 0 or more", bool: "True or False", list: "a list of texts"}
 
 
-def _option(kind: type, description: str) -> Any:
-    return field(default=None, metadata={"help": description, "type": kind})
+def _option(kind: type, description: str) -> dict[str, object]:
+    return {"help": description, "type": kind}
 
 
 @dataclass(frozen=True)
 class Reading:
     """How to read a file. Whatever is left as None is worked out from the file."""
 
-    delimiter: str | None = _option(str, "The character between fields, or 'tab'.")
-    encoding: str | None = _option(str, "The file's text encoding, such as cp1252.")
-    sheet: str | None = _option(str, "The name of the Excel sheet.")
-    header: bool | None = _option(bool, "Whether the table's first row holds column names.")
-    skip: int | None = _option(int, "Rows to leave out above the table, blank ones included.")
-    subheader: int | None = _option(int, "Rows to leave out below the column names, such as units.")
-    footer: int | None = _option(int, "Rows to leave out at the end, not counting blank ones.")
-    decimal: str | None = _option(str, "The decimal mark, '.' or ','.")
-    date_format: str | None = _option(str, "How dates are written, such as %d/%m/%Y.")
-    missing: list[str] | None = _option(list, "Texts that mean a missing value, in every column.")
-    text: list[str] | None = _option(list, "Columns to keep as text, exactly as written.")
+    delimiter: str | None = field(default=None, metadata=_option(str, "The character between fields, or 'tab'."))
+    encoding: str | None = field(default=None, metadata=_option(str, "The file's text encoding, such as cp1252."))
+    sheet: str | None = field(default=None, metadata=_option(str, "The name of the Excel sheet."))
+    header: bool | None = field(
+        default=None, metadata=_option(bool, "Whether the table's first row holds column names.")
+    )
+    skip: int | None = field(
+        default=None, metadata=_option(int, "Rows to leave out above the table, blank ones included.")
+    )
+    subheader: int | None = field(
+        default=None, metadata=_option(int, "Rows to leave out below the column names, such as units.")
+    )
+    footer: int | None = field(
+        default=None, metadata=_option(int, "Rows to leave out at the end, not counting blank ones.")
+    )
+    decimal: str | None = field(default=None, metadata=_option(str, "The decimal mark, '.' or ','."))
+    date_format: str | None = field(default=None, metadata=_option(str, "How dates are written, such as %d/%m/%Y."))
+    missing: list[str] | None = field(
+        default=None, metadata=_option(list, "Texts that mean a missing value, in every column.")
+    )
+    text: list[str] | None = field(default=None, metadata=_option(list, "Columns to keep as text, exactly as written."))
 
     def __post_init__(self) -> None:
         for option in fields(self):

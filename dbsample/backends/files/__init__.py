@@ -1,12 +1,15 @@
 """Reading CSV, TSV and Excel files into a DuckDB table, with each column's type decided over all of its rows."""
 
+import logging
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
 
 from dbsample.backends.files import cells, conventions, excel
+from dbsample.backends.files.body import data_rows
 from dbsample.backends.files.columns import STAGED, Column
 from dbsample.backends.files.delimited import Delimited
 from dbsample.backends.files.layout import Layout, find_layout
@@ -14,6 +17,7 @@ from dbsample.backends.files.quoting import identifier
 from dbsample.errors import SourceError, UsageError, unknown
 from dbsample.reading import Reading
 
+_GUESSING_ROWS = 200
 _MISMATCH = (duckdb.InvalidInputException, duckdb.ConversionException)
 
 
@@ -21,15 +25,19 @@ def load(connection: duckdb.DuckDBPyConnection, paths: list[Path], reading: Read
     """Create `table` from the files' rows. The connection must not be inside a transaction."""
     layouts = [find_layout(_open(path, reading), reading) for path in paths]
     columns = _columns(layouts, reading)
+    delimiter = layouts[0].file.delimiter
     try:
-        if not _load_plain(connection, layouts, columns, reading, table):
+        evident = conventions.are_evident(columns, reading, delimiter)
+        if not (evident and _load_plain(connection, layouts, columns, reading, table)):
             _stage(connection, layouts, reading)
-            semicolons = any(isinstance(each.file, Delimited) and each.file.delimiter == ";" for each in layouts)
-            _create(connection, table, columns, conventions.settle(connection, columns, reading, semicolons), STAGED)
+            _create(connection, table, columns, conventions.settle(connection, columns, reading, delimiter), STAGED)
     except (*_MISMATCH, duckdb.IOException, OSError) as error:
         raise SourceError(f"Cannot load {paths[0]}: {str(error).splitlines()[0]}") from error
     finally:
         connection.execute(f"DROP TABLE IF EXISTS {STAGED}")
+    for layout in layouts:
+        for reason, line in layout.left_out.items():
+            logging.getLogger("dbsample").warning("%s, line %d %s.", layout.file.path, line, reason)
 
 
 def _open(path: Path, reading: Reading) -> Delimited | excel.Sheet:
@@ -51,7 +59,7 @@ def _columns(layouts: list[Layout], reading: Reading) -> list[Column]:
     for name in reading.text or ():
         if name not in first.names:
             raise unknown("column", name, first.names)
-    rows = cells.first_rows(first, reading)
+    rows = list(islice(data_rows(first, reading), _GUESSING_ROWS))
     return [Column(name, f"c{i}", [row[i] for row in rows], reading) for i, name in enumerate(first.names)]
 
 
@@ -59,7 +67,7 @@ def _load_plain(
     connection: duckdb.DuckDBPyConnection, layouts: list[Layout], columns: list[Column], reading: Reading, table: str
 ) -> bool:
     """Load in one pass if the first rows turn out to be typical of all."""
-    if all(cells.is_plain(layout, reading) for layout in layouts) and all(map(conventions.is_evident, columns)):
+    if all(cells.is_plain(layout, reading) for layout in layouts):
         source = _union(layouts, [cells.in_place(layout) for layout in layouts])
         with suppress(*_MISMATCH):
             _create(connection, table, columns, [column.as_guessed() for column in columns], f"({source})")

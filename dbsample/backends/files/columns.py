@@ -6,13 +6,10 @@ from dataclasses import dataclass, field
 from duckdb import DuckDBPyConnection
 
 from dbsample.backends.files.quoting import literal
-from dbsample.backends.files.spellings import DATES, DECIMAL, INTEGER, MARKERS, NUMBERS, Spelling, formatted
+from dbsample.backends.files.spellings import DATES, MARKERS, NUMBERS, Spelling, formatted
 from dbsample.reading import Reading
 
 STAGED = "dbsample_cells"
-
-# More digits than a double holds: a whole number of 16, or 18 that count.
-_TOO_LONG = r"^-?\d{16,}$|^-?[0.]*[1-9](?:\.?\d){16,}\.?[1-9]0*$"
 
 
 @dataclass
@@ -45,11 +42,12 @@ class Column:
     @property
     def value(self) -> str:
         """SQL for a cell as a number or date sees it: unpadded, and NULL if it is missing."""
-        return _unless(self.source, ["", *self.markers], f"trim({self.source}, ' ')")
+        unpadded = _unpadded(self.source)
+        return _unless(unpadded, ["", *self.markers], unpadded)
 
     def as_text(self, also_missing: Iterable[str] = ()) -> str:
         missing = [*(self.reading.missing or ()), *also_missing]
-        return _unless(self.source, missing, self.source) if missing else self.source
+        return _unless(_unpadded(self.source), missing, self.source)
 
     def as_guessed(self) -> str:
         """SQL for the column in the first of its spellings, which fails on a value that needs a second look."""
@@ -57,14 +55,14 @@ class Column:
             return self.as_text()
         spelling, cell = self.spellings[0], self.source
         read = spelling.read(cell)
-        if spelling == DECIMAL:
-            read = f"CASE WHEN strlen({cell}) < 16 OR NOT regexp_matches({cell}, {literal(_TOO_LONG)}) THEN {read} END"
+        if spelling.type == "DOUBLE":
+            read = f"CASE WHEN {_too_long(spelling, cell)} THEN NULL ELSE {read} END"
         # A question mark is left to the second look, since it bears on the text columns too.
         expected = [marker for marker in self.markers if marker != "?" or self.reading.missing]
         failure = f"CASE WHEN {cell} IS NOT NULL THEN error('unexpected value') END"
         if self.reading.missing:
-            return _unless(cell, expected, f"coalesce({read}, {failure})", trimmed=False)
-        return f"coalesce({read}, {_unless(cell, expected, failure, trimmed=False)})"
+            return _unless(cell, expected, f"coalesce({read}, {failure})")
+        return f"coalesce({read}, {_unless(cell, expected, failure)})"
 
     def narrow(self, connection: DuckDBPyConnection) -> None:
         """Keep, for each convention, the first spelling that every staged value has."""
@@ -73,14 +71,14 @@ class Column:
             for spelling in self.spellings:
                 if spelling.convention not in kept and not self.example(connection, f"{spelling.read('v')} IS NULL"):
                     kept[spelling.convention] = spelling
-                    if spelling == INTEGER or (spelling.convention == self.reading.date_format):
+                    if spelling.convention in ("", self.reading.date_format):
                         break
         self.spellings = list(kept.values())
 
     def as_spelled(self, connection: DuckDBPyConnection, spelling: Spelling) -> str:
         """SQL for the column in a spelling that all of its values have, in a type that loses none of their digits."""
         digits = spelling.conversion.replace("{}", "v")
-        if spelling.type != "DOUBLE" or not self.example(connection, f"regexp_matches({digits}, {literal(_TOO_LONG)})"):
+        if spelling.type != "DOUBLE" or not self.example(connection, _too_long(spelling, "v")):
             return f"CAST({spelling.conversion.replace('{}', self.value)} AS {spelling.type})"
         [(whole, scale, plain)] = connection.execute(
             f"SELECT max(strlen(split_part(ltrim(d, '+-'), '.', 1))), max(strlen(split_part(d, '.', 2))), "
@@ -98,8 +96,18 @@ class Column:
         return found[0][0] if found else None
 
 
-def _unless(cell: str, missing: list[str], otherwise: str, *, trimmed: bool = True) -> str:
+def _too_long(spelling: Spelling, cell: str) -> str:
+    """SQL for having more digits than a double holds: 16 in a whole number, or 18 that count."""
+    pattern = r"^[-+]?(?:\d{16,}|[0.]*[1-9](?:\.?\d){16,}\.?[1-9]0*)$"
+    return f"strlen({cell}) > 15 AND regexp_matches({spelling.conversion.replace('{}', cell)}, '{pattern}')"
+
+
+def _unpadded(cell: str) -> str:
+    # trim is slow enough to be worth asking first.
+    return f"CASE WHEN prefix({cell}, ' ') OR suffix({cell}, ' ') THEN trim({cell}, ' ') ELSE {cell} END"
+
+
+def _unless(cell: str, missing: list[str], otherwise: str) -> str:
     if not missing:
         return otherwise
-    tested = f"trim({cell}, ' ')" if trimmed else cell
-    return f"CASE WHEN {tested} IN ({', '.join(map(literal, missing))}) THEN NULL ELSE {otherwise} END"
+    return f"CASE WHEN {cell} IN ({', '.join(map(literal, missing))}) THEN NULL ELSE {otherwise} END"

@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import logging
 import re
 import zlib
 from collections import Counter
@@ -17,10 +18,14 @@ import chardet
 from dbsample.errors import SourceError, UsageError
 from dbsample.reading import Reading
 
+log = logging.getLogger("dbsample")
+
 Row = tuple[int, list[str]]
 """A line number and the cells that end on that line."""
 
 _DELIMITERS = "\t;|,"
+# Tables hold too few words to tell one code page from another, so the commonest stands for them all.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
 _ENCODING_BYTES = 200_000
 _DIALECT_LINES = 200
 _LONGEST_CELL = 2**26
@@ -37,6 +42,8 @@ class Delimited:
                 self.gzipped = file.read(2) == b"\x1f\x8b"
             self.encoding = codecs.lookup(reading.encoding or self._detected_encoding()).name
             lines = list(islice(self._lines(), reading.skip, (reading.skip or 0) + _DIALECT_LINES))
+        if self.encoding == "cp1252" and reading.encoding is None:
+            log.warning("%s is not Unicode and is read as cp1252. Set encoding if its letters come out wrong.", path)
         lines = [line for line in lines if line.strip()]
         self.delimiter = reading.delimiter or _delimiter(lines, path)
         self.spaced = self.delimiter == " " or _is_spaced(lines, self.delimiter)
@@ -60,7 +67,7 @@ class Delimited:
 
     def _detected_encoding(self) -> str:
         with self._open() as file:
-            found = chardet.detect(file.read(_ENCODING_BYTES))["encoding"]
+            found = chardet.detect(file.read(_ENCODING_BYTES), include_encodings=_ENCODINGS)["encoding"]
         return "utf-8" if found in (None, "ascii") else found
 
     def _lines(self) -> Iterator[str]:
@@ -108,4 +115,4 @@ def _agreeing_lines(lines: list[str], delimiter: str) -> int:
 def _is_spaced(lines: list[str], delimiter: str) -> bool:
     """Whether a space follows every delimiter, so that it is layout and no part of the values."""
     unquoted = re.sub(r'"[^"]*("|$)', '""', "".join(lines))
-    return delimiter + " " in unquoted and not re.search(re.escape(delimiter) + r"[^ \r\n]", unquoted)
+    return delimiter + " " in unquoted and not re.search(re.escape(delimiter) + r'[^ "\r\n]', unquoted)

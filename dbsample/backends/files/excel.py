@@ -10,10 +10,13 @@ from dbsample.reading import Reading
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
+_TIME_OF_DAY = re.compile(r"1899-12-31 [\d:.]+")
 
 
 class Sheet:
     """One sheet of a workbook, held in memory: the format allows a million rows at most."""
+
+    delimiter = None
 
     def __init__(self, path: Path, reading: Reading) -> None:
         import fastexcel
@@ -44,6 +47,8 @@ class Sheet:
 def _cell(text: str | None, number: float | None) -> str:
     if text is None:
         return ""
+    if _TIME_OF_DAY.fullmatch(text):
+        return text[11:]
     if _MIDNIGHT.fullmatch(text):
         return text[:10]
     # fastexcel rounds a number to nine decimals when it makes text of it.

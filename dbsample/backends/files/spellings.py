@@ -49,7 +49,8 @@ def _numbers(mark: str, group: str) -> list[Spelling]:
 
 
 DECIMAL = Spelling("DOUBLE", rf"-?(?:{_WHOLE}(?:\.\d+)?|\d(?:\.\d+)?[eE][-+]\d\d?)", "{}", ".")
-NUMBERS = [INTEGER, DECIMAL, *_numbers(".", ","), *_numbers(",", ".")]
+DECIMAL_COMMA = Spelling("DOUBLE", DECIMAL.pattern.replace(r"\.", ","), "replace({}, ',', '.')", ",")
+NUMBERS = [INTEGER, DECIMAL, *_numbers(".", ","), DECIMAL_COMMA, *_numbers(",", ".")]
 
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6}0*)?)?"
