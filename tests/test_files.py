@@ -123,6 +123,8 @@ def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(save, cont
         ("a,b\n20240125,7\n", {"date_format": "%Y%m%d"}, [(date(2024, 1, 25), 7)]),
         ("a,b\nЮля,1\n".encode("cp1251"), {"encoding": "cp1251"}, [("Юля", 1)]),
         ("a   b\n1  2\n", {"delimiter": " "}, [(1, 2)]),
+        ('Title\na,b\n"x\ny",1\n"z\r\n",2\n', {}, [("x\ny", 1), ("z\r\n", 2)]),
+        ('Title\na,b\n"x\r\ny",1\n"z\r",2\n', {}, [("x\r\ny", 1), ("z\r", 2)]),
         ("a,b\n", {}, []),
     ],
 )

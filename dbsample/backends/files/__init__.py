@@ -18,6 +18,7 @@ from dbsample.errors import SourceError, UsageError, unknown
 from dbsample.reading import Reading
 
 _GUESSING_ROWS = 200
+_OTHER_FORMATS = (".json", ".jsonl", ".ndjson", ".xml", ".zip", ".bz2", ".xz", ".zst")
 _MISMATCH = (duckdb.InvalidInputException, duckdb.ConversionException)
 
 
@@ -41,6 +42,8 @@ def load(connection: duckdb.DuckDBPyConnection, paths: list[Path], reading: Read
 
 
 def _open(path: Path, reading: Reading) -> Delimited | excel.Sheet:
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise SourceError(f"Cannot read {path.suffix} files such as {path}. Use CSV, TSV, Excel or Parquet.")
     is_workbook = path.suffix.lower() in excel.SUFFIXES
     for option in ("delimiter", "encoding") if is_workbook else ("sheet",):
         if getattr(reading, option) is not None:

@@ -27,7 +27,8 @@ def in_place(layout: Layout) -> str:
     """The relation of a plain file. It fails on any row that `tidied` would look at twice."""
     file, width = layout.file, len(layout.names)
     assert isinstance(file, Delimited)
-    scan = _scan(file.path, width, file.delimiter, header=layout.header is not None, gzipped=file.gzipped)
+    compression = "gzip" if file.gzipped else "none"
+    scan = _scan(file.path, width, file.delimiter, f"header={layout.header is not None}, compression='{compression}'")
     if width == 1:
         return f"SELECT * FROM {scan} WHERE trim(c0) <> ''"
     rest_is_blank = " AND ".join(f"coalesce(c{i}, '') < '!'" for i in range(1, min(width, 50)))
@@ -41,18 +42,17 @@ def tidied(layout: Layout, reading: Reading, scratch: Path) -> str:
     """The relation of any file, through a plain copy of its data rows at `scratch`."""
     longest = 0
     with scratch.open("w", encoding="utf-8", newline="") as copy:
-        writer = csv.writer(copy, quoting=csv.QUOTE_ALL)
+        writer = csv.writer(copy, quoting=csv.QUOTE_ALL, lineterminator="\n")
         for cells in data_rows(layout, reading):
             longest = max(longest, writer.writerow(cells))
-    return f"SELECT * FROM {_scan(scratch, len(layout.names), ',', longest=4 * longest)}"
+    # Left to itself, DuckDB takes the first line end it sees for the file's, even inside quotes.
+    options = f"header=false, compression='none', new_line='\\n', max_line_size={max(4 * longest, 2**21)}"
+    return f"SELECT * FROM {_scan(scratch, len(layout.names), ',', options)}"
 
 
-def _scan(
-    path: Path, width: int, delimiter: str, *, header: bool = False, gzipped: bool = False, longest: int = 0
-) -> str:
+def _scan(path: Path, width: int, delimiter: str, options: str) -> str:
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
     return (
         f"read_csv({literal(glob.escape(str(path.absolute())))}, columns={{{columns}}}, delim={literal(delimiter)}, "
-        f"""header={header}, compression='{"gzip" if gzipped else "none"}', max_line_size={max(longest, 2**21)}, """
-        """quote='"', escape='"', auto_detect=false, strict_mode=true, hive_partitioning=false)"""
+        f"""quote='"', escape='"', auto_detect=false, strict_mode=true, hive_partitioning=false, {options})"""
     )

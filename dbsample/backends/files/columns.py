@@ -49,20 +49,25 @@ class Column:
         missing = [*(self.reading.missing or ()), *also_missing]
         return _unless(_unpadded(self.source), missing, self.source)
 
+    def guess(self) -> str:
+        """SQL for the cell in the first of its spellings, NULL if it is missing or needs a second look."""
+        spelling = self.spellings[0]
+        read = _unless(self.source, self.reading.missing or [], spelling.read(self.source))
+        if spelling.type == "DOUBLE":
+            return f"CASE WHEN {_too_long(spelling, self.source)} THEN NULL ELSE {read} END"
+        return read
+
     def as_guessed(self) -> str:
-        """SQL for the column in the first of its spellings, which fails on a value that needs a second look."""
+        """SQL for the column as guessed, which fails on a value that needs a second look."""
         if not self.spellings:
             return self.as_text()
-        spelling, cell = self.spellings[0], self.source
-        read = spelling.read(cell)
-        if spelling.type == "DOUBLE":
-            read = f"CASE WHEN {_too_long(spelling, cell)} THEN NULL ELSE {read} END"
         # A question mark is left to the second look, since it bears on the text columns too.
         expected = [marker for marker in self.markers if marker != "?" or self.reading.missing]
-        failure = f"CASE WHEN {cell} IS NOT NULL THEN error('unexpected value') END"
-        if self.reading.missing:
-            return _unless(cell, expected, f"coalesce({read}, {failure})")
-        return f"coalesce({read}, {_unless(cell, expected, failure)})"
+        return f"coalesce({self.guess()}, CASE WHEN {_is_other(self.source, expected)} THEN error('unexpected') END)"
+
+    def defies_guess(self) -> str:
+        """SQL for whether the cell needs a second look."""
+        return f"{self.guess()} IS NULL AND {_is_other(self.source, self.markers)}"
 
     def narrow(self, connection: DuckDBPyConnection) -> None:
         """Keep, for each convention, the first spelling that every staged value has."""
@@ -107,7 +112,10 @@ def _unpadded(cell: str) -> str:
     return f"CASE WHEN prefix({cell}, ' ') OR suffix({cell}, ' ') THEN trim({cell}, ' ') ELSE {cell} END"
 
 
+def _is_other(cell: str, texts: Iterable[str]) -> str:
+    # DuckDB plans a long IN list as a join, which takes minutes over hundreds of columns.
+    return f"NOT list_contains([{', '.join(map(literal, texts))}]::VARCHAR[], {cell})"
+
+
 def _unless(cell: str, missing: list[str], otherwise: str) -> str:
-    if not missing:
-        return otherwise
-    return f"CASE WHEN {cell} IN ({', '.join(map(literal, missing))}) THEN NULL ELSE {otherwise} END"
+    return f"CASE WHEN {_is_other(cell, missing)} THEN {otherwise} END" if missing else otherwise

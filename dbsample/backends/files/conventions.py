@@ -1,19 +1,15 @@
 """The choice between rival readings of a column, such as 1.234 or 01/02/2024, made for the file as a whole."""
 
-import logging
-import re
+from collections.abc import Callable
 
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from dbsample.backends.files.columns import STAGED, Column
+from dbsample.backends.files.near_misses import is_nearly_typed, warn_if_nearly_typed
 from dbsample.backends.files.quoting import literal
-from dbsample.backends.files.spellings import DATES, DECIMAL, NUMBERS, Spelling, is_value
+from dbsample.backends.files.spellings import DECIMAL, NUMBERS, Spelling
 from dbsample.errors import UsageError
 from dbsample.reading import Reading
-
-log = logging.getLogger("dbsample")
-
-_DRESSED_NUMBER = re.compile(r"[-(]?[$€£¥]? ?-?\d[\d., ]*\)?-?(?: ?[%$€£¥]| [^\W\d]{1,4})?")
 
 
 def are_evident(columns: list[Column], reading: Reading, delimiter: str | None) -> bool:
@@ -25,7 +21,7 @@ def are_evident(columns: list[Column], reading: Reading, delimiter: str | None) 
 
 def _is_evident(column: Column) -> bool:
     if not column.spellings:
-        return column.name in (column.reading.text or ()) or not _is_nearly_typed(column)
+        return column.name in (column.reading.text or ()) or not is_nearly_typed(column)
     conventions = {spelling.convention for spelling in column.spellings}
     return bool(column.head) and ("" in conventions or len(conventions) == 1)
 
@@ -35,9 +31,38 @@ def settle(connection: DuckDBPyConnection, columns: list[Column], reading: Readi
     if reading.date_format:
         _check_format(connection, reading.date_format)
     hoped = {column.name: column.spellings[:1] if column.head else [] for column in columns}
+    guessed = [column for column in columns if column.spellings and not reading.date_format and _is_evident(column)]
+    confirmed = {column.name for column in guessed} - _having(connection, guessed, Column.defies_guess)
     for column in columns:
-        column.narrow(connection)
+        if column.name in confirmed:
+            del column.spellings[1:]
+        elif column.spellings:
+            column.narrow(connection)
     proven = {column.spellings[0].convention: column for column in columns if len(column.spellings) == 1}
+    _refuse_conflicts(proven, reading)
+    typed = [column for column in columns if column.spellings]
+    marked = reading.missing is None and _having(connection, typed, lambda c: f"contains({c.source}, '?')")
+    expressions = []
+    for column in columns:
+        if column.spellings:
+            spelling = _choose(connection, column, set(proven), delimiter)
+            expressions.append(column.guess() if column.name in confirmed else column.as_spelled(connection, spelling))
+        else:
+            warn_if_nearly_typed(connection, column, hoped[column.name])
+            expressions.append(column.as_text(["?"] if marked else []))
+    return expressions
+
+
+def _having(connection: DuckDBPyConnection, columns: list[Column], condition: Callable[[Column], str]) -> set[str]:
+    """The names of the columns in which some staged cell meets the condition."""
+    if not columns:
+        return set()
+    tests = ", ".join(f"bool_or({condition(column)})" for column in columns)
+    [found] = connection.execute(f"SELECT {tests} FROM {STAGED}").fetchall()
+    return {column.name for column, met in zip(columns, found, strict=True) if met}
+
+
+def _refuse_conflicts(proven: dict[str, Column], reading: Reading) -> None:
     if {".", ","} <= proven.keys():
         raise UsageError(
             f"Column {proven['.'].name!r} has decimal points and column {proven[','].name!r} has decimal commas. "
@@ -45,15 +70,6 @@ def settle(connection: DuckDBPyConnection, columns: list[Column], reading: Readi
         )
     if reading.date_format and reading.date_format not in proven:
         raise UsageError(f"No column has all of its dates in the date_format {reading.date_format!r}.")
-    marked = reading.missing is None and any(_has_question_mark(connection, c) for c in columns if c.spellings)
-    expressions = []
-    for column in columns:
-        if column.spellings:
-            expressions.append(column.as_spelled(connection, _choose(connection, column, set(proven), delimiter)))
-        else:
-            _warn_if_nearly_typed(connection, column, hoped[column.name])
-            expressions.append(column.as_text(["?"] if marked else []))
-    return expressions
 
 
 def _choose(connection: DuckDBPyConnection, column: Column, proven: set[str], delimiter: str | None) -> Spelling:
@@ -87,27 +103,3 @@ def _check_format(connection: DuckDBPyConnection, date_format: str) -> None:
         connection.execute(f"SELECT try_strptime('', {literal(date_format)})").fetchall()
     except InvalidInputException as error:
         raise UsageError(f"date_format {date_format!r} is not valid: {str(error).splitlines()[0]}") from None
-
-
-def _has_question_mark(connection: DuckDBPyConnection, column: Column) -> bool:
-    return bool(connection.execute(f"SELECT 1 FROM {STAGED} WHERE trim({column.source}) = '?' LIMIT 1").fetchall())
-
-
-def _is_nearly_typed(column: Column) -> bool:
-    """Whether a text column's first values are mostly numbers or dates, and no mere codes."""
-    head = column.head[:30]
-    if all(value.isascii() and value.isdigit() for value in head):
-        return False
-    return sum(is_value(value) or bool(_DRESSED_NUMBER.fullmatch(value)) for value in head) > 0.7 * len(head)
-
-
-def _warn_if_nearly_typed(connection: DuckDBPyConnection, column: Column, hoped: list[Spelling]) -> None:
-    if column.name in (column.reading.text or ()) or not (hoped or _is_nearly_typed(column)):
-        return
-    nearest = max((*NUMBERS, *DATES), key=lambda each: sum(map(each.matches, column.head[:30])))
-    log.warning(
-        "Column %r is read as text because of values such as %r. Set missing if that means no value, "
-        "or text if the column is text.",
-        column.name,
-        column.example(connection, f"{nearest.read('v')} IS NULL"),
-    )

@@ -67,7 +67,9 @@ class Delimited:
 
     def _detected_encoding(self) -> str:
         with self._open() as file:
-            found = chardet.detect(file.read(_ENCODING_BYTES), include_encodings=_ENCODINGS)["encoding"]
+            # Stopping at a line end keeps the last character whole.
+            head = file.read(_ENCODING_BYTES) + file.readline(_ENCODING_BYTES)
+        found = chardet.detect(head, max_bytes=2 * _ENCODING_BYTES, include_encodings=_ENCODINGS)["encoding"]
         return "utf-8" if found in (None, "ascii") else found
 
     def _lines(self) -> Iterator[str]:
