@@ -1,0 +1,152 @@
+"""A nearest-neighbour student that is cheap enough to ask about every single candidate.
+
+Witnesses are pool rows that remember their nearest sample rows. A candidate's gain is how much better the witnesses
+that it would be a neighbour of would be predicted. It meets only those of its own cell, which bounds the cost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dbsample.arrays import Array
+from dbsample.kernels.compile import kernel
+from dbsample.teaching.features import Examples
+from dbsample.teaching.space import Space
+
+NEIGHBOURS = 5
+PAIRS = 40_000_000  # Sample rows times the witnesses of a cell.
+SMALLEST_CELL = 1_500
+
+
+class Jury(NamedTuple):
+    points: Array
+    mismatch: Array
+    labels: Array
+    cells: Array
+    bounds: Array
+    """Where each cell's witnesses start."""
+    columns: Array
+    """(d, witnesses): the witnesses' points, laid out so that distances vectorise."""
+    truth: Array
+    """(witnesses, classes or 1): what should be predicted."""
+    distances: Array
+    """(NEIGHBOURS, witnesses), nearest first."""
+    votes: Array
+    """(witnesses, NEIGHBOURS): those neighbours' labels."""
+    knobs: Array
+
+
+KNOBS = [0.4, 1.0, 0.6, 1, 0, 0.08, 0.3, 0.7, 0.92, 1.0]
+
+
+def swear_in(examples: Examples, space: Space, witnesses: Array, truth: Array, size: int) -> Jury:
+    """`witnesses` must follow the order of the space."""
+    depth = ((len(witnesses) - 1) // max(PAIRS // size, 2 * SMALLEST_CELL)).bit_length()
+    cells = space.cells(depth)
+    # An empty place votes for the mean, or for an extra class that is never right.
+    return Jury(
+        points=space.points,
+        mismatch=space.mismatch,
+        labels=examples.labels.astype(np.float64),
+        cells=cells,
+        bounds=np.searchsorted(cells[witnesses], np.arange(2**depth + 1)),
+        columns=np.ascontiguousarray(space.points[witnesses].T),
+        truth=np.pad(truth, ((0, 0), (0, bool(examples.classes)))),
+        distances=np.full((NEIGHBOURS, len(witnesses)), np.inf, np.float32),
+        votes=np.full((len(witnesses), NEIGHBOURS), float(examples.classes)),
+        knobs=np.array(KNOBS, float),
+    )
+
+
+@kernel
+def admit(jury: Jury, rows: Array, shortfall: Array) -> None:
+    """Tell the witnesses that these rows are in the sample."""
+    for row in rows:
+        reached, distances = _reach(jury, row)
+        for at in range(len(reached)):
+            witness, place = reached[at], NEIGHBOURS - 1
+            while place and jury.distances[place - 1, witness] > distances[at]:
+                jury.distances[place, witness] = jury.distances[place - 1, witness]
+                jury.votes[witness, place] = jury.votes[witness, place - 1]
+                place -= 1
+            jury.distances[place, witness] = distances[at]
+            jury.votes[witness, place] = jury.labels[row]
+            if place <= jury.knobs[3]:
+                for label in range(shortfall.shape[1]):
+                    shortfall[witness, label] *= jury.knobs[2]
+
+
+@kernel
+def gains(jury: Jury, rows: Array, shortfall: Array) -> Array:
+    """What each row would add alone. `shortfall` is how far the other students are from each witness's truth."""
+    totals = np.zeros(len(rows))
+    for number, row in enumerate(rows):
+        reached, distances = _reach(jury, row)
+        if jury.truth.shape[1] == 1:
+            totals[number] = _value_gain(jury, reached, jury.labels[row])
+        else:
+            totals[number] = _class_gain(jury, reached, distances, int(jury.labels[row]), shortfall)
+    return totals
+
+
+@kernel
+def run_heats(jury: Jury, entrants: Array, bounds: Array, bonus: Array, shortfall: Array) -> Array:
+    """Admit the best row of each heat in turn, so that each heat is judged knowing the earlier winners."""
+    winners = np.empty(len(bounds) - 1, np.int64)
+    for heat in range(len(winners)):
+        first, end = bounds[heat], bounds[heat + 1]
+        winners[heat] = entrants[first + np.argmax(gains(jury, entrants[first:end], shortfall) + bonus[first:end])]
+        admit(jury, winners[heat : heat + 1], shortfall)
+    return winners
+
+
+@kernel
+def _reach(jury: Jury, row: int) -> tuple[Array, Array]:
+    """The witnesses that would have this row as a neighbour, and its squared distances from them."""
+    first, end = jury.bounds[jury.cells[row]], jury.bounds[jury.cells[row] + 1]
+    distances = np.zeros(end - first, np.float32)
+    for feature in range(len(jury.mismatch)):
+        column, value, mismatch = jury.columns[feature, first:end], jury.points[row, feature], jury.mismatch[feature]
+        if mismatch:
+            for at in range(len(column)):
+                distances[at] += mismatch if column[at] != value else np.float32(0)
+        else:
+            for at in range(len(column)):
+                distances[at] += (column[at] - value) * (column[at] - value)
+    farthest, reached, count = jury.distances[-1, first:end], np.empty(end - first, np.int64), 0
+    for at in range(len(distances)):
+        if distances[at] < farthest[at]:
+            reached[count], distances[count] = first + at, distances[at]
+            count += 1
+    return reached[:count], distances[:count]
+
+
+@kernel
+def _class_gain(jury: Jury, reached: Array, distances: Array, label: int, shortfall: Array) -> float:
+    gain, truth, votes, WINS = 0.0, jury.truth, jury.votes, jury.knobs[4:]
+    for at, witness in enumerate(reached):
+        ousted = int(votes[witness, -1])
+        if ousted != label:
+            ours, theirs = 0, 0
+            for place in range(NEIGHBOURS):
+                ours += votes[witness, place] == label
+                theirs += votes[witness, place] == ousted
+            gain += truth[witness, label] * (WINS[ours + 1] - WINS[ours])
+            gain -= truth[witness, ousted] * (WINS[theirs] - WINS[theirs - 1])
+        if distances[at] < jury.distances[0, witness]:
+            gain += jury.knobs[0] * (truth[witness, label] - truth[witness, int(votes[witness, 0])])
+        if distances[at] < jury.distances[int(jury.knobs[3]), witness]:
+            gain += jury.knobs[1] * shortfall[witness, label]
+    return gain
+
+
+@kernel
+def _value_gain(jury: Jury, reached: Array, label: float) -> float:
+    gain = 0.0
+    for witness in reached:
+        before = -jury.truth[witness, 0]
+        for place in range(NEIGHBOURS):
+            before += jury.votes[witness, place] / NEIGHBOURS
+        after = before + (label - jury.votes[witness, -1]) / NEIGHBOURS
+        gain += before * before - after * after
+    return gain
