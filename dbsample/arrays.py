@@ -1,7 +1,44 @@
-"""The name for numpy arrays in annotations."""
+"""Numbers between Arrow and numpy. pyarrow's own conversions import pandas, which doubles the start-up time."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
+import pyarrow as pa
 
 Array = npt.NDArray[Any]
+
+
+def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
+    """Numbers or booleans, possibly read-only. NULL is NaN in floats, and must not occur in the others."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    validity, data = column.buffers()
+    if column.type == pa.bool_():
+        return _bits(data, column)
+    kind = "f" if pa.types.is_floating(column.type) else "i"
+    values = np.frombuffer(data or b"", f"{kind}{column.type.byte_width}", column.offset + len(column))[column.offset :]
+    return np.where(_bits(validity, column), values, np.nan) if column.null_count else values
+
+
+def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Array]:
+    return {name: from_arrow(column) for name, column in zip(table.column_names, table.columns, strict=True)}
+
+
+def _bits(buffer: pa.Buffer | None, column: pa.Array) -> Array:
+    unpacked = np.unpackbits(np.frombuffer(buffer or b"", np.uint8), bitorder="little")
+    return unpacked[column.offset : column.offset + len(column)].view(bool)
+
+
+def to_arrow(values: Array) -> pa.Array:
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+
+
+def to_batch(columns: Mapping[str, Array]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([to_arrow(values) for values in columns.values()], names=list(columns))
+
+
+def to_table(columns: Mapping[str, Array]) -> pa.Table:
+    return pa.Table.from_batches([to_batch(columns)])

@@ -1,0 +1,3 @@
+from dbsample.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""DuckDB databases, and the files and frames that are read through DuckDB."""

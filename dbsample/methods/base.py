@@ -1,0 +1,82 @@
+"""The three kinds of method. None sees a connection, so each runs on every engine and through every interface."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from dbsample.arrays import Array
+from dbsample.plan import Plan
+from dbsample.spec import Spec
+from dbsample.sql.draws import Order
+from dbsample.sql.rows import Rows
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """Distinct points in the order of their working sets. Pinned points must represent themselves."""
+
+    points: Array  # Scaled, one feature to a row.
+    weights: Array  # Of the features.
+    counts: Array  # The rows at each point.
+    labels: Array
+    pinned: Array
+    sets: Array  # Where each working set starts, and where the last ends.
+    part: int  # The digest of its `by` group.
+    identity: tuple[int, int]  # Its cell and its number there, which are the same on every engine.
+
+    def subset(self, kept: Array, counts: Array) -> "Stratum":
+        points, sets = np.ascontiguousarray(self.points[:, kept]), np.array([0, len(kept)])
+        return Stratum(
+            points, self.weights, counts, self.labels[kept], self.pinned[kept], sets, self.part, self.identity
+        )
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A `spread` sample to choose from."""
+
+    values: Array  # Unscaled, one feature to a row, with symbols as codes from 0.
+    symbolic: Array
+    plan: Plan
+    labels: Array
+    classify: bool
+    weights: Array
+    parts: Array  # The number of each row's `by` group.
+    pinned: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    name: str
+    size: Literal["given", "own", "optional"]
+    options: Mapping[str, Any] = field(default_factory=dict)  # Those that apply, with their defaults.
+    target: Literal["optional", "required", "classes"] = "optional"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawMethod(Method):
+    """A probability sample, wholly in SQL: even steps through an order."""
+
+    order: Callable[[Rows, Plan, Spec], Order]
+    by_class: bool = False
+    uses_features: bool = False
+    size: Literal["given", "own", "optional"] = "given"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolMethod(Method):
+    """Chooses from candidates, as many for each `by` group as its quota. Returns their places."""
+
+    pool_rows: Callable[[int], int]
+    choose: Callable[[Candidates, Array, Spec], Array]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StratumMethod(Method):
+    """Works on one stratum at a time. Returns, for each point, the place of the point that represents it."""
+
+    represent: Callable[[Stratum, Spec], Array]
+    labels_apart: bool = False
+    size: Literal["given", "own", "optional"] = "own"

@@ -1,0 +1,81 @@
+"""What is learned about a table before it is sampled. JSON-ready, so that a refresh can reuse it."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dbsample.arrays import Array
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    weight: float  # The weights of a plan sum to 1.
+    span: float  # The difference that counts as 1.
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows under `cut` go to `low`; the rest, missing values too, go to `high`. No cut parts present from missing."""
+
+    column: str
+    cut: float | str | None
+    low: "Tree"
+    high: "Tree"
+
+
+Tree = Split | int
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: int
+    features: tuple[Feature, ...]  # Most relevant first.
+    ignored: dict[str, str]  # Column, and why it is not a feature.
+    tree: Tree  # The strata tree. Its leaves number the cells from left to right.
+    shares: tuple[float, ...]  # The part of the table in each cell.
+    curve: tuple[Tree, ...]  # Equal-frequency bins whose leaves add up to a place on a Z-order curve.
+    bins: dict[str, Tree]  # Numbered equal-frequency bins of the columns that lead a sort.
+
+    def weights(self) -> Array:
+        return np.array([feature.weight for feature in self.features])
+
+    def spans(self) -> Array:
+        return np.array([feature.span for feature in self.features])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Plan":
+        return cls(
+            rows=stored["rows"],
+            features=tuple(Feature(**feature) for feature in stored["features"]),
+            ignored=stored["ignored"],
+            tree=_tree(stored["tree"]),
+            shares=tuple(stored["shares"]),
+            curve=tuple(map(_tree, stored["curve"])),
+            bins={name: _tree(tree) for name, tree in stored["bins"].items()},
+        )
+
+    def outline(self) -> list[str]:
+        """The strata tree as indented lines."""
+        return list(self._lines(self.tree, "all rows", 0))
+
+    def _lines(self, tree: Tree, condition: str, depth: int) -> Iterator[str]:
+        if isinstance(tree, int):
+            yield f"{'  ' * depth}{condition}: about {round(self.shares[tree] * self.rows):,} rows"
+            return
+        cut = f"{tree.cut:.6g}" if isinstance(tree.cut, float) else repr(tree.cut)
+        low, high = ("is present", "is missing") if tree.cut is None else (f"< {cut}", f">= {cut}")
+        yield f"{'  ' * depth}{condition}"
+        yield from self._lines(tree.low, f"{tree.column} {low}", depth + 1)
+        yield from self._lines(tree.high, f"{tree.column} {high}", depth + 1)
+
+
+def _tree(stored: Any) -> Tree:
+    if isinstance(stored, int):
+        return stored
+    return Split(stored["column"], stored["cut"], _tree(stored["low"]), _tree(stored["high"]))

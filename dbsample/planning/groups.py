@@ -1,0 +1,89 @@
+"""The census: the key, the task, and how many rows each class and group has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from dbsample.arrays import from_arrow
+from dbsample.backends.base import Snapshot
+from dbsample.columns import NUMBERS, Column, Kind
+from dbsample.errors import UsageError
+from dbsample.spec import Spec, group_label
+from dbsample.sql import census
+from dbsample.sql.rows import Rows
+
+MOST_GROUPS = 100_000
+_FEW_VALUES = 32
+_MOST_CODES = 2000
+_PROBED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows that share their `by` values, their class if classes count, and being pinned."""
+
+    by: tuple[Any, ...]
+    name: str  # Of the `by` values.
+    label: Any
+    pinned: bool
+    digest: int
+    members: int
+
+
+def keyed(snapshot: Snapshot, rows: Rows, spec: Spec) -> Rows:
+    """The rows with the key that was asked for, which must be unique."""
+    if spec.key is None:
+        return rows
+    declared, rows = rows.key, replace(rows, key=rows.named(spec.key))
+    if rows.key and set(rows.key) != set(declared):
+        faults = snapshot.one(census.key_faults(rows))
+        if faults["lacking"] or faults["repeats"]:
+            cause = "is NULL in {lacking:,} rows" if faults["lacking"] else "is not unique: {repeats:,} rows repeat one"
+            shown = ", ".join(map(repr, spec.key))
+            raise UsageError(f"The key {shown} {cause.format(**faults)}. Add a column to it, or give no key.")
+    return rows
+
+
+def is_classification(snapshot: Snapshot, rows: Rows, spec: Spec, expected: bool) -> bool:
+    """Numbers are classes if they are whole, and either few or codes that run from 0 or 1 without a gap."""
+    assert spec.target is not None
+    target = rows.column(spec.target)
+    if target.kind in (Kind.VECTOR, Kind.OTHER) or (spec.task == "regression" and target.kind not in NUMBERS):
+        raise UsageError(f"{target.name!r} cannot be the target of {spec.task or 'a task'}: it is {target.declared}.")
+    if spec.task or target.kind not in NUMBERS - {Kind.BOOLEAN}:
+        return spec.task != "regression"
+    # Any part of the table that rules classes out speaks for the whole, and is cheaper to ask.
+    for among in (_PROBED_ROWS, None):
+        found = snapshot.fetch(census.distinct_values(rows, target, _MOST_CODES + 1, among))
+        values, counts = from_arrow(found["v"]), from_arrow(found["members"])
+        if target.kind is Kind.TIME or len(values) > _MOST_CODES or np.any(values != np.floor(values)):
+            return False
+    if len(values) <= (_FEW_VALUES if expected else 2):
+        return True
+    codes = values.min() in (0, 1) and values.max() - values.min() + 1 == len(values)
+    return bool((len(values) <= _FEW_VALUES or codes) and counts.sum() >= 2 * len(values))
+
+
+def count(snapshot: Snapshot, rows: Rows, by: Sequence[Column], classes: Column | None) -> list[Group]:
+    columns = [*by, *([classes] if classes else [])]
+    for column in by:
+        if column.kind in (Kind.VECTOR, Kind.OTHER):
+            raise UsageError(f"Cannot form groups by {column.name!r}: it is {column.declared}.")
+    found = snapshot.fetch(census.groups(rows, columns, MOST_GROUPS + 1))
+    if len(found) > MOST_GROUPS:
+        shown = ", ".join(repr(column.name) for column in columns)
+        raise UsageError(f"{shown} has more than {MOST_GROUPS:,} classes or groups, which is the limit.")
+    groups = []
+    for *values, pinned, digest, members in zip(*(column.to_pylist() for column in found.columns), strict=True):
+        name = group_label(tuple(_shown(column, value) for column, value in zip(by, values, strict=False)))
+        groups.append(Group(tuple(values[: len(by)]), name, values[-1] if classes else None, pinned, digest, members))
+    return groups
+
+
+def _shown(column: Column, value: Any) -> Any:
+    if column.kind is Kind.TIME and value is not None and abs(value) < 6e10:
+        return str(datetime(1970, 1, 1) + timedelta(seconds=value)).removesuffix(" 00:00:00")
+    return value

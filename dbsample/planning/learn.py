@@ -1,0 +1,58 @@
+"""From a spec and a table to a plan."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dbsample.arrays import Array
+from dbsample.backends.base import Snapshot
+from dbsample.plan import Feature, Plan
+from dbsample.planning import features, relevance, tree
+from dbsample.planning.pilot import PILOT_ROWS, Observed, observe
+from dbsample.spec import Spec
+from dbsample.sql.rows import Rows
+
+_CELLS = 128  # A deeper CASE costs the engines more than it saves.
+_ROWS_IN_CELL = 2_000_000  # Larger tables get more cells all the same, as a cell is sorted in one piece.
+_MOST_CELLS = 4096
+_BUCKET_BITS = 6
+
+
+def learn(snapshot: Snapshot, rows: Rows, spec: Spec, total: int, cell_rows: int | None) -> tuple[Plan, Array]:
+    """The plan, and the pilot's feature values. Cells aim at `cell_rows` rows; without it there are no features."""
+    usable, ignored = features.candidates(rows, spec)
+    if cell_rows is None:
+        usable, ignored = [], {}
+    target = rows.named([spec.target] if spec.target else [])
+    leading = [*target, *(rows.key or rows.columns)[:1]]
+    wanted = [column for column in dict.fromkeys([*usable, *leading]) if column.kind in features.COMPARABLE]
+    cells = min(_MOST_CELLS, max(_CELLS, total // _ROWS_IN_CELL))
+    pilot = {seen.column: seen for seen in observe(snapshot, rows, wanted, total, PILOT_ROWS * cells // _CELLS)}
+
+    if features.asked_for(spec) is None:
+        ignored |= {c.name: "an identifier" for c in usable if features.is_identifier(pilot[c], total)}
+    varied = [pilot[column] for column in usable if column.name not in ignored]
+    spans = features.spans(snapshot, rows, varied, total, spec.scale)
+    ignored |= {seen.column.name: "constant" for seen in varied if seen.column not in spans}
+    varied = [seen for seen in varied if seen.column in spans]
+    weights = relevance.weights(varied, pilot.get(target[0]) if target else None, spec)
+
+    ranked = sorted(zip(weights, varied, strict=True), key=lambda pair: (-pair[0], pair[1].column.name))
+    chosen = tuple(Feature(seen.column.name, weight, spans[seen.column]) for weight, seen in ranked)
+    varied = [seen for _, seen in ranked]
+    sorted_by = [pilot[column] for column in leading if column in pilot] + varied[:1]
+    bins = {seen.column.name: tree.bins(seen, _BUCKET_BITS) for seen in sorted_by}
+    return _with_tree(Plan(total, chosen, ignored, 0, (1.0,), (), bins), varied, cell_rows or total, cells)
+
+
+def _with_tree(plan: Plan, pilot: Sequence[Observed], cell_rows: int, cells: int) -> tuple[Plan, Array]:
+    if not pilot:
+        return plan, np.empty((0, 0))
+    seen = len(pilot[0].ranks)
+    splitter = tree.Splitter(plan.features, pilot)
+    # A cell's size is only estimated from a partial pilot, and one a little too large would be cut in two.
+    margin = 1.0 if seen == plan.rows or cell_rows >= plan.rows else 0.8
+    root, sizes = splitter.tree(margin * cell_rows * seen / plan.rows, cells)
+    shares = tuple(size / seen for size in sizes)
+    plan = Plan(plan.rows, plan.features, plan.ignored, root, shares, splitter.curve(), plan.bins)
+    return plan, np.array([column.numbers() for column in pilot])

@@ -1,0 +1,88 @@
+"""The pilot: a deterministic subset of the table, from which the plan is learned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sqlalchemy as sa
+
+from dbsample.arrays import Array, from_arrow
+from dbsample.backends.base import Snapshot
+from dbsample.columns import Column
+from dbsample.sql import thinning
+from dbsample.sql.elements import numbered
+from dbsample.sql.rows import Rows
+
+PILOT_ROWS = 16_384
+_CUT_LENGTH = 64  # Text is split by its start, so long values never travel.
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One column of the pilot."""
+
+    column: Column
+    levels: Array  # Its distinct present values, ascending.
+    ranks: Array  # Each row's place in `levels`, or len(levels) where the value is missing.
+    distinct: int  # Above len(levels) if long texts start alike.
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.ranks, minlength=len(self.levels) + 1)
+
+    @property
+    def present(self) -> int:
+        return len(self.ranks) - int(self.counts[-1])
+
+    @property
+    def varies(self) -> bool:
+        return self.distinct + (self.present < len(self.ranks)) > 1
+
+    def numbers(self) -> Array:
+        """The rows' values, with symbols as their ranks and NaN for missing."""
+        levels = np.arange(len(self.levels)) if self.column.symbolic else self.levels
+        return np.append(levels.astype(float), np.nan)[self.ranks]
+
+    def edges(self, bins: int) -> Array:
+        """The ranks at which equal-frequency bins start, the first bin aside. Equal values stay in one bin."""
+        through = np.cumsum(self.counts[:-1])
+        holding = np.searchsorted(through, np.arange(1, bins) * self.present // bins, side="right")
+        # A value that fills a bin gets it to itself, which also gives the tail after it a bin.
+        heavy = holding[self.counts[holding] * bins >= self.present]
+        edges = np.unique(np.concatenate([holding, heavy + 1]))
+        return edges[(edges > 0) & (edges < len(self.levels))]
+
+    def cut(self, rank: int) -> float | str | None:
+        """The cut that parts lower ranks from this one."""
+        if rank == len(self.levels):
+            return None
+        return str(self.levels[rank]) if self.column.symbolic else float(self.levels[rank]) + 0.0
+
+
+def observe(snapshot: Snapshot, rows: Rows, columns: Sequence[Column], total: int, wanted: int) -> list[Observed]:
+    """Rows are put in the order of their values, so that no sum over them depends on the engine."""
+    if not columns:
+        return []
+    values = [sa.func.left(rows.value(c), _CUT_LENGTH) if c.symbolic else rows.value(c) for c in columns]
+    symbols = [column for column in columns if column.symbolic]
+    sent = [*numbered("v", values), *(rows.coded(column).label(f"h{column.index}") for column in symbols)]
+    table = snapshot.fetch(thinning.pilot(rows, wanted, total).query(*sent))
+    found = []
+    for column, array in zip(columns, table.columns, strict=False):
+        levels, ranks = _ranked_text(array.to_pylist()) if column.symbolic else _ranked(from_arrow(array))
+        whole = _ranked(from_arrow(table[f"h{column.index}"]))[0] if column.symbolic else levels
+        found.append((column, levels, ranks, len(whole)))
+    order = np.lexsort([ranks for _, _, ranks, _ in found])
+    return [Observed(column, levels, ranks[order], distinct) for column, levels, ranks, distinct in found]
+
+
+def _ranked(values: Array) -> tuple[Array, Array]:
+    levels, ranks = np.unique(values, return_inverse=True)
+    return levels[~np.isnan(levels)], ranks
+
+
+def _ranked_text(values: list[str | None]) -> tuple[Array, Array]:
+    levels = sorted(value for value in set(values) if value is not None)
+    places = {value: place for place, value in enumerate([*levels, None])}
+    return np.array(levels, dtype=object), np.fromiter(map(places.__getitem__, values), np.int64, len(values))

@@ -1,0 +1,91 @@
+"""The strata tree, and the Z-order curve that continues it inside a cell."""
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+
+from dbsample.arrays import Array
+from dbsample.plan import Feature, Split, Tree
+from dbsample.planning.pilot import Observed
+
+_CURVE_BITS = 24
+_MOST_BITS = 4  # For one feature.
+_JUDGED_ROWS = 1024
+
+
+class Splitter:
+    """Halves sets of pilot rows by the feature that adds most to their distances: relevance times variation."""
+
+    def __init__(self, features: Sequence[Feature], pilot: Sequence[Observed]) -> None:
+        self.pilot = pilot
+        self.weights = np.array([feature.weight for feature in features])
+        self.ranks = np.array([seen.ranks for seen in pilot])
+        with np.errstate(over="ignore"):
+            scaled = [seen.numbers() / feature.span for feature, seen in zip(features, pilot, strict=True)]
+        self.points = np.nan_to_num(np.array(scaled).clip(-1e150, 1e150), nan=2e150).T.copy()
+
+    def variation(self, members: Array) -> Array:
+        """Each feature's mean share of the squared distance, over pairs of rows drawn in a fixed way."""
+        first, second = np.random.default_rng(0).integers(len(members), size=(2, min(4 * len(members), _JUDGED_ROWS)))
+        gaps = np.minimum(np.abs(self.points[members[first]] - self.points[members[second]]), 1.0)
+        return np.asarray(self.weights * (gaps * gaps).mean(axis=0))
+
+    def split(self, members: Array) -> tuple[Observed, int] | None:
+        """A feature, and the first rank of the upper half."""
+        for place in np.argsort(-self.variation(members), kind="stable"):
+            levels, counts = np.unique(self.ranks[place, members], return_counts=True)
+            if len(levels) > 1:
+                imbalance = np.abs(2 * np.cumsum(counts[:-1]) - len(members))
+                return self.pilot[place], int(levels[np.argmin(imbalance) + 1])
+        return None
+
+    def tree(self, leaf_rows: float, most_cells: int) -> tuple[Tree, list[int]]:
+        """Splits the largest cell until all have at most `leaf_rows` pilot rows. Also returns the cells' sizes."""
+        members = {"": np.arange(self.ranks.shape[1])}
+        splits: dict[str, tuple[Observed, int]] = {}
+        largest = [(-len(members[""]), "")]
+        while largest and -largest[0][0] > leaf_rows and len(splits) + 1 < most_cells:
+            path = heapq.heappop(largest)[1]
+            if found := self.split(members[path]):
+                splits[path] = found
+                is_low = found[0].ranks[members[path]] < found[1]
+                for side, half in (("0", members[path][is_low]), ("1", members[path][~is_low])):
+                    members[path + side] = half
+                    heapq.heappush(largest, (-len(half), path + side))
+        cells = {path: cell for cell, path in enumerate(sorted(set(members) - set(splits)))}
+
+        def subtree(path: str) -> Tree:
+            if path in cells:
+                return cells[path]
+            seen, rank = splits[path]
+            return Split(seen.column.name, seen.cut(rank), subtree(path + "0"), subtree(path + "1"))
+
+        return subtree(""), [len(members[path]) for path in cells]
+
+    def curve(self) -> tuple[Tree, ...]:
+        """Each bit halves the feature that varies most. A feature's leaves hold its bits at their places."""
+        variation = self.variation(np.arange(self.ranks.shape[1]))
+        edges = [seen.edges(2**_MOST_BITS) for seen in self.pilot]
+        room = [min(_MOST_BITS, len(found).bit_length()) for found in edges]
+        bits: list[list[int]] = [[] for _ in self.pilot]
+        for bit in reversed(range(min(_CURVE_BITS, sum(room)))):
+            gains = [v / 4 ** len(b) if len(b) < r else -1.0 for v, b, r in zip(variation, bits, room, strict=True)]
+            bits[int(np.argmax(gains))].append(2**bit)
+        return tuple(_halved(s, e.tolist(), b, 0) for s, e, b in zip(self.pilot, edges, bits, strict=True) if b)
+
+
+def bins(seen: Observed, bits: int) -> Tree:
+    """Up to 2**bits equal-frequency bins, numbered in ascending order."""
+    return _halved(seen, seen.edges(2**bits).tolist(), [2**bit for bit in reversed(range(bits))], 0)
+
+
+def _halved(seen: Observed, edges: list[int], bits: list[int], code: int) -> Tree:
+    if not edges or not bits:
+        return code
+    middle = len(edges) // 2
+    low, high = (
+        _halved(seen, edges[:middle], bits[1:], code),
+        _halved(seen, edges[middle + 1 :], bits[1:], code + bits[0]),
+    )
+    return Split(seen.column.name, seen.cut(edges[middle]), low, high)

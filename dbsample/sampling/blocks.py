@@ -1,0 +1,129 @@
+"""Cuts a sorted stream of rows into strata, and runs a method on each."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from dbsample.arrays import Array, columns_of, to_batch
+from dbsample.methods.base import Stratum
+from dbsample.plan import Plan
+from dbsample.sql.strata import Layout
+
+Block = dict[str, Array]  # Columns of whole strata, with the rows at each point in count.
+
+
+@dataclass(frozen=True)
+class Representing:
+    """Gives loc and weight for each representative. `detailed` adds what is needed to compare them again."""
+
+    plan: Plan
+    layout: Layout
+    represent: Callable[[Stratum], Array]
+    detailed: bool = False
+
+    @property
+    def schema(self) -> pa.Schema:
+        whole = ["loc", "opens", *["part", "pinned"] * self.detailed]
+        real = ["weight", *["reach", *self._features] * self.detailed]
+        return pa.schema([(name, pa.int64()) for name in whole] + [(name, pa.float64()) for name in real])
+
+    @property
+    def _features(self) -> list[str]:
+        return [f"f{place}" for place in range(len(self.plan.features))]
+
+    def jobs(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Callable[[], pa.RecordBatch]]:
+        return (partial(self._run, block) for block in blocks(batches, self.layout))
+
+    def _run(self, block: Block) -> pa.RecordBatch:
+        owners, opens, reach = (np.zeros(len(block["loc"]), kind) for kind in (np.int64, np.int64, float))
+        for start, stratum in strata(block, self.plan, self.layout):
+            found = self.represent(stratum)
+            owners[start : start + len(found)] = start + found
+            opens[start + found[0]] = 1
+            if self.detailed:
+                reach[start : start + len(found)] = _reach(stratum, found)
+        weights = np.bincount(owners, block["count"], len(owners))
+        kept = np.flatnonzero(weights)
+        columns = {"part": np.zeros_like(owners), "pinned": np.zeros_like(owners)} | block
+        columns |= {"opens": opens, "weight": weights, "reach": reach}
+        return to_batch(
+            {f.name: columns[f.name][kept].astype(np.int64 if f.type == pa.int64() else float) for f in self.schema}
+        )
+
+
+def _reach(stratum: Stratum, owners: Array) -> Array:
+    """For each representative, the distance to the farthest point that it represents."""
+    from dbsample.kernels.similarity import paired
+
+    reach = np.zeros(len(owners))
+    np.maximum.at(reach, owners, paired(stratum.points, owners, stratum.weights))
+    return np.sqrt(reach)
+
+
+def blocks(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Block]:
+    """Holds back each batch's last stratum, which may go on in the next. Copies are merged first, however many."""
+    waiting: Block = {}
+    for batch in batches:
+        if not len(batch):
+            continue
+        block = columns_of(batch) | {"count": np.ones(len(batch))}
+        block = _merged({name: np.concatenate([waiting[name], block[name]]) for name in block} if waiting else block)
+        last = _starts(block, layout)[-1]
+        waiting = {name: values[last:] for name, values in block.items()}
+        if last:
+            yield {name: values[:last] for name, values in block.items()}
+    if waiting:
+        yield waiting
+
+
+def _changes(block: Block, place: Array) -> Array:
+    changed = np.ones(len(place), bool)
+    changed[1:] = place[1:] != place[:-1]
+    for name in block.keys() & {"part", "cell"}:
+        changed[1:] |= block[name][1:] != block[name][:-1]
+    return changed
+
+
+def _merged(block: Block) -> Block:
+    firsts = np.flatnonzero(_changes(block, block["place"]) | block.get("pinned", False))
+    if len(firsts) == len(block["place"]):
+        return block
+    return {name: values[firsts] for name, values in block.items()} | {"count": np.add.reduceat(block["count"], firsts)}
+
+
+def _starts(block: Block, layout: Layout) -> Array:
+    return np.flatnonzero(_changes(block, block["place"] // (layout.stratum_size * layout.working_sets)))
+
+
+def points_of(block: Block, plan: Plan) -> Array:
+    """The columns f0, f1... as the kernels compare them."""
+    from dbsample.kernels.similarity import scaled
+
+    return scaled(np.array([block[f"f{place}"] for place in range(len(plan.features))]), plan.spans())
+
+
+def strata(block: Block, plan: Plan, layout: Layout) -> Iterator[tuple[int, Stratum]]:
+    """Each stratum, and where it starts in the block."""
+    count, weights, points = len(block["loc"]), plan.weights(), points_of(block, plan)
+    labels = np.unique(block["label"], return_inverse=True)[1] if "label" in block else np.zeros(count, np.int64)
+    pinned = np.array(block.get("pinned", np.zeros(count, bool)))
+    sets = np.append(np.flatnonzero(_changes(block, block["place"] // layout.stratum_size)), count)
+    for first, last in pairwise([*np.searchsorted(sets, _starts(block, layout)).tolist(), len(sets) - 1]):
+        start, rows = int(sets[first]), slice(sets[first], sets[last])
+        yield (
+            start,
+            Stratum(
+                points=np.ascontiguousarray(points[:, rows]),
+                weights=weights,
+                counts=block["count"][rows],
+                labels=labels[rows],
+                pinned=pinned[rows],
+                sets=sets[first : last + 1] - start,
+                part=int(block["part"][start]) if "part" in block else 0,
+                identity=(int(block["cell"][start]), int(block["place"][start])),
+            ),
+        )

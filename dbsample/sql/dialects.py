@@ -1,0 +1,157 @@
+"""Every difference in spelling between the engines. What is spelled here means the same on all of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine.default import DefaultDialect
+from sqlalchemy.sql.compiler import IdentifierPreparer
+
+from dbsample.columns import Column, Kind
+from dbsample.sql.elements import Expression, Template, bigint
+
+Typed = tuple[Column, Expression]
+
+
+class Dialect:
+    quote_mark = '"'
+    double_type = "DOUBLE"
+    text_pattern: str  # Text that compares by code point, whatever the column's collation.
+    quotient_pattern: str
+    md5_pattern: str  # The first 32 bits of the MD5, as an integer.
+    uuid_pattern: str  # The first 32 bits of a UUID plus its last 60.
+    digest_pattern: str  # 64 bits. The engine's own hash: fast, and never used to order rows.
+
+    def __init__(self) -> None:
+        self._compiler = DefaultDialect(paramstyle="named")
+        self._compiler.supports_native_boolean = True
+        self._compiler.identifier_preparer = IdentifierPreparer(self._compiler, initial_quote=self.quote_mark)
+
+    def render(self, query: sa.ClauseElement) -> str:
+        return str(query.compile(dialect=self._compiler, compile_kwargs={"literal_binds": True}))
+
+    def quote(self, *names: str) -> str:
+        mark = self.quote_mark
+        return ".".join(mark + name.replace(mark, mark * 2) + mark for name in names)
+
+    def string(self, value: str) -> str:
+        return "'" + value.replace("'", "''") + "'"
+
+    def literal(self, value: float | str) -> Expression:
+        if isinstance(value, str):
+            return sa.literal_column(self.string(value))
+        if value - value != 0:
+            return self.double(sa.literal_column(self.string(repr(value).replace("inf", "Infinity"))))
+        # Without an exponent the literal would be a decimal.
+        return sa.literal_column(repr(value) if "e" in repr(value) else f"{value!r}e0")
+
+    def double(self, value: Any) -> Expression:
+        return Template(f"CAST({{0}} AS {self.double_type})", value)
+
+    def text(self, value: Expression) -> Expression:
+        return Template(self.text_pattern, value)
+
+    def quotient(self, dividend: Expression, divisor: Any) -> Expression:
+        return Template(self.quotient_pattern, dividend.self_group(), bigint(divisor))
+
+    def number(self, column: Column, value: Expression) -> Expression:
+        """A double, or NULL where the value is missing. Times are seconds."""
+        if column.kind is Kind.TIME:
+            return self.seconds(column, value)
+        if column.kind is Kind.BOOLEAN:
+            return self.double(sa.cast(value, sa.Integer))
+        if column.kind is Kind.INTEGER:
+            return self.double(value)
+        return sa.func.nullif(self.double(value), self.literal(float("nan")))
+
+    def seconds(self, column: Column, value: Expression) -> Expression:
+        raise NotImplementedError
+
+    def vector(self, column: Column, value: Expression) -> Expression:
+        """An array of 32-bit floats."""
+        raise NotImplementedError
+
+    def component(self, vector: Expression, index: int) -> Expression:
+        return self.double(Template(f"({{0}})[{index + 1}]", vector))
+
+    def digest(self, values: Sequence[Typed]) -> Expression:
+        arguments = ", ".join(f"{{{place}}}" for place in range(len(values)))
+        return Template(self.digest_pattern.format(arguments), *(self._hashable(*typed) for typed in values))
+
+    def _hashable(self, column: Column, value: Expression) -> Expression:
+        return self.text(value) if column.kind is Kind.TEXT else value
+
+    def fenced(self, select: str) -> str:
+        """A SELECT whose columns are computed once, however often the next step names them."""
+        return select
+
+
+class DuckDBDialect(Dialect):
+    text_pattern = '(CAST({0} AS VARCHAR) COLLATE "C")'
+    quotient_pattern = "({0} // {1})"
+    md5_pattern = "CAST('0x' || substr(md5({0}), 1, 8) AS BIGINT)"
+    uuid_pattern = (
+        "(CAST(CAST({0} AS UHUGEINT) >> 96 AS BIGINT) + CAST(CAST({0} AS UHUGEINT) & 1152921504606846975 AS BIGINT))"
+    )
+    digest_pattern = "CAST(hash({}) >> 1 AS BIGINT)"
+
+    def seconds(self, column: Column, value: Expression) -> Expression:
+        return sa.func.epoch(value)
+
+    def vector(self, column: Column, value: Expression) -> Expression:
+        return Template("CAST({0} AS FLOAT[])", value)
+
+
+class PostgresDialect(Dialect):
+    double_type = "DOUBLE PRECISION"
+    text_pattern = '(CAST({0} AS TEXT) COLLATE "C")'
+    quotient_pattern = "(CAST({0} AS BIGINT) / {1})"
+    md5_pattern = "CAST(CAST('x' || substr(md5({0}), 1, 8) AS BIT(32)) AS BIGINT)"
+    uuid_pattern = (
+        "(CAST(CAST('x' || left(CAST({0} AS TEXT), 8) AS BIT(32)) AS BIGINT)"
+        " + CAST(CAST('x' || right(encode(uuid_send({0}), 'hex'), 15) AS BIT(60)) AS BIGINT))"
+    )
+    digest_pattern = "hash_record_extended(ROW({}), 0)"
+
+    def string(self, value: str) -> str:
+        # The E form means the same under either value of standard_conforming_strings.
+        return "E" + super().string(value.replace("\\", "\\\\")) if "\\" in value else super().string(value)
+
+    def seconds(self, column: Column, value: Expression) -> Expression:
+        return Template("nullif(nullif(date_part('epoch', {0}), 'Infinity'), '-Infinity')", value)
+
+    def vector(self, column: Column, value: Expression) -> Expression:
+        return Template("CAST({0} AS REAL[])", value)
+
+    def _hashable(self, column: Column, value: Expression) -> Expression:
+        # Postgres folds 64-bit integers and timestamps to 32 bits before it hashes them.
+        if column.kind is Kind.INTEGER:
+            return sa.func.int8send(bigint(value))
+        if column.kind is Kind.TIME:
+            return Template("date_part('epoch', {0})", value)
+        if column.kind is Kind.VECTOR:
+            return self.vector(column, value)
+        return self.text(value) if column.kind in (Kind.TEXT, Kind.DECIMAL, Kind.OTHER) else value
+
+    def fenced(self, select: str) -> str:
+        return f"{select} OFFSET 0"
+
+
+class SparkDialect(Dialect):
+    quote_mark = "`"
+    text_pattern = "CAST({0} AS STRING)"
+    quotient_pattern = "({0} DIV {1})"
+    md5_pattern = "CAST(conv(substr(md5({0}), 1, 8), 16, 10) AS BIGINT)"
+    digest_pattern = "xxhash64(to_json(struct({})))"
+
+    def string(self, value: str) -> str:
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+    def seconds(self, column: Column, value: Expression) -> Expression:
+        raise NotImplementedError
+
+    def vector(self, column: Column, value: Expression) -> Expression:
+        return Template("CAST({0} AS ARRAY<FLOAT>)", value)
+
+    def component(self, vector: Expression, index: int) -> Expression:
+        return self.double(sa.func.get(vector, index))

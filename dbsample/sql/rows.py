@@ -1,0 +1,110 @@
+"""The rows being sampled, and the expressions that every query reads them through."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from dbsample.columns import NUMBERS, Column, Kind
+from dbsample.errors import unknown
+from dbsample.sql.dialects import Dialect
+from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, bigint, ref, verbatim
+
+PINNED = ref("pinned")
+_SYMBOL_CODES = 2**52  # Doubles hold whole numbers up to here exactly.
+
+
+def raw(column: Column) -> Expression:
+    return ref(f"c{column.index}")
+
+
+def renamed(origin: str, width: int, where: str | None, include: str | None, positioned: bool = False) -> str:
+    """A SELECT of a user's relation with the columns c0, c1... and pinned: no name of theirs meets one of ours."""
+    names = [f"c{index}" for index in range(width)] + ["frame_row"] * positioned + ["pinned"]
+    pinned = f"coalesce((\n{include}\n), false)" if include else "false"
+    condition = f" WHERE (\n{where}\n)" if where else ""
+    return f"SELECT * FROM (SELECT *, {pinned} FROM {origin}{condition}) AS renamed({', '.join(names)})"
+
+
+@dataclass(frozen=True)
+class Rows:
+    dialect: Dialect
+    select: str  # Gives c0, c1... and pinned; for a frame also frame_row.
+    columns: tuple[Column, ...]
+    key: tuple[Column, ...] = ()
+    positioned: bool = False
+    has_pins: bool = False
+
+    @property
+    def relation(self) -> Relation:
+        return verbatim(f"({self.select}) AS dbsample_rows")
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str) -> Column:
+        if name not in self._by_name:
+            raise unknown("column", name, self._by_name)
+        return self._by_name[name]
+
+    def named(self, names: Iterable[str]) -> tuple[Column, ...]:
+        return tuple(map(self.column, names))
+
+    def query(self, *columns: Expression) -> Query:
+        return sa.select(*columns).select_from(self.relation)
+
+    def then(self, query: Query) -> "Rows":
+        """These rows after a step that passes their columns on."""
+        return replace(self, select=self.dialect.render(query))
+
+    def where(self, condition: Expression) -> "Rows":
+        return self.then(self.query(EVERYTHING).where(condition))
+
+    def carried(self) -> list[Expression]:
+        """What a step must pass on, pinned aside, for its result to be rows again."""
+        return [*map(raw, self.columns), *[ref("frame_row")] * self.positioned]
+
+    def value(self, column: Column) -> Expression:
+        """What similarity and the strata tree see: a double, or text in code point order."""
+        if column.kind in NUMBERS:
+            return self.dialect.number(column, raw(column))
+        if column.kind is Kind.VECTOR:
+            return self.dialect.vector(column, raw(column))
+        return self.dialect.text(raw(column))
+
+    def exact(self, column: Column) -> Expression:
+        """What rows are grouped and told apart by."""
+        if column.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN, Kind.BYTES, Kind.UUID):
+            return raw(column)
+        return self.value(column)
+
+    def coded(self, column: Column) -> Expression:
+        """What kernels receive: a number as it is, a symbol as a whole number that only its equals share."""
+        if column.kind in NUMBERS or column.kind is Kind.VECTOR:
+            return self.value(column)
+        return sa.case((raw(column).is_not(None), self.dialect.double(self.digest([column]) % _SYMBOL_CODES)))
+
+    def digest(self, columns: Sequence[Column]) -> Expression:
+        return self.dialect.digest([(column, raw(column)) for column in columns])
+
+    def group(self, columns: Sequence[Column]) -> Expression:
+        """One integer for each combination of values. NULL and NaN are one value."""
+        if not columns:
+            return bigint(0)
+        return self.dialect.digest([(c, self.exact(c) if c.kind is Kind.FLOAT else raw(c)) for c in columns])
+
+    @property
+    def locator(self) -> Expression:
+        """An integer that finds a row again. Only identical rows without a key share one."""
+        if self.positioned:
+            return ref("frame_row")
+        if len(self.key) == 1 and self.key[0].kind is Kind.INTEGER:
+            return bigint(raw(self.key[0]))
+        return self.digest(self.key or self.columns)
+
+    def identity(self, besides: Sequence[Column] = ()) -> list[Expression]:
+        """An order, the same on every engine, of rows that agree on `besides`."""
+        told_apart = [self.exact(column) for column in self.key or self.columns if column not in besides]
+        return told_apart + [ref("frame_row")] * (self.positioned and not self.key)

@@ -1,0 +1,98 @@
+"""Sorting, equal-frequency strata and systematic working sets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from dbsample.columns import NUMBERS, Column
+from dbsample.plan import Plan, Tree
+from dbsample.spec import Spec
+from dbsample.sql.elements import Expression, Query, ascending, bigint, names, numbered, ref, refs, total
+from dbsample.sql.hashing import row_code, scatter
+from dbsample.sql.rows import PINNED, Rows
+
+
+def leaf(rows: Rows, tree: Tree) -> Expression:
+    """The leaf of `tree` that a row falls in."""
+    if isinstance(tree, int):
+        return sa.literal_column(str(tree))
+    value = rows.value(rows.column(tree.column))
+    is_low = value.is_not(None) if tree.cut is None else value < rows.dialect.literal(tree.cut)
+    return sa.case((is_low, leaf(rows, tree.low)), else_=leaf(rows, tree.high))
+
+
+def feature_columns(rows: Rows, plan: Plan) -> tuple[Column, ...]:
+    return rows.named(feature.name for feature in plan.features)
+
+
+def curve(rows: Rows, plan: Plan) -> Expression:
+    return total([leaf(rows, bins) for bins in plan.curve])
+
+
+def quantity_bin(rows: Rows, plan: Plan, spec: Spec) -> Expression:
+    """The equal-frequency bin of a regression's target, or 0."""
+    return leaf(rows, plan.bins[spec.target] if spec.target and spec.task == "regression" else 0)
+
+
+def measured(rows: Rows, plan: Plan, label: Column | None) -> list[Expression]:
+    """What kernels need of a row: loc, the features f0, f1..., and the label if there is one."""
+    features = [rows.coded(column).label(f"f{place}") for place, column in enumerate(feature_columns(rows, plan))]
+    return [rows.locator.label("loc"), *features, *([rows.coded(label).label("label")] if label else [])]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a method wants its strata."""
+
+    stratum_size: int
+    working_sets: int = 1
+    label: Column | None = None
+    by: tuple[Column, ...] = ()
+    merge_copies: bool = True  # Rows with equal features share one position...
+    labels_apart: bool = False  # ...unless their labels differ.
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Rows to stream, in `order`. Rows that differ in a column of `parts` never share a stratum."""
+
+    unordered: Query
+    parts: tuple[str, ...]
+    order: tuple[str, ...]
+    streamed: tuple[str, ...]
+
+    def ordered(self) -> Query:
+        placed = self.unordered.subquery("placed")
+        order = [ref(name) for name in (*self.parts, *self.order)]
+        return sa.select(*map(ref, self.streamed)).select_from(placed).order_by(*ascending(order))
+
+
+def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
+    """Each row's place in its cell: (stratum * working sets + working set) * stratum size + position in the stratum."""
+    compared = [*feature_columns(rows, plan), *([layout.label] if layout.label and layout.labels_apart else [])]
+    parts = [rows.group(layout.by).label("part")] * bool(layout.by) + [bigint(leaf(rows, plan.tree)).label("cell")]
+    values = [*measured(rows, plan, layout.label), *[PINNED] * rows.has_pins]
+    # Numbers are sorted as they are sent. Symbols are sent as hashes, and sorted as text.
+    texts = {c: rows.exact(c).label(f"s{c.index}") for c in compared if c.kind not in NUMBERS}
+    sort = [ref("z"), *(texts.get(column, value) for column, value in zip(compared, values[1:], strict=False))]
+    ties = numbered("t", _ties(rows, compared, seed))
+    keyed = rows.query(*parts, curve(rows, plan).label("z"), *values, *texts.values(), *ties).subquery("keyed")
+
+    count, order = (sa.func.dense_rank(), sort) if layout.merge_copies else (sa.func.row_number(), sort + ties)
+    position = count.over(partition_by=refs(parts), order_by=ascending(refs(order))) - 1
+    kept = refs([*parts, *values, *ties])
+    ranked = sa.select(*kept, position.label("position_")).select_from(keyed).subquery("ranked")
+
+    size, sets = layout.stratum_size, layout.working_sets
+    within = ref("position_") % size
+    place = (rows.dialect.quotient(ref("position_"), size) * sets + within % sets) * size + within
+    placed = sa.select(*kept, bigint(place).label("place")).select_from(ranked)
+    return Strata(placed, names(parts), ("place", *names(ties)), (*names(parts), "place", *names(values)))
+
+
+def _ties(rows: Rows, compared: Sequence[Column], seed: int) -> list[Expression]:
+    """Orders rows that look alike to the kernels. The lottery keeps the oldest key from always leading."""
+    identity = rows.identity(besides=() if rows.key else compared)
+    lottery = [scatter(row_code(rows), seed, "tie")] if identity else []
+    return [*[~PINNED] * rows.has_pins, *lottery, *identity]

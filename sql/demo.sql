@@ -1,0 +1,1 @@
+../dbsample/demo.sql
