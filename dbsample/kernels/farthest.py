@@ -47,7 +47,7 @@ def farthest_first(points: Array, weights: Array, pinned: Array, count: int, eno
         if turn >= max(count, len(first)) and widest[chunk] <= enough:
             break
         farthest = chunk * _CHUNK + np.argmax(gaps[chunk * _CHUNK : (chunk + 1) * _CHUNK])
-        newest = first[turn] if turn < len(first) else farthest
+        newest = int(first[turn] if turn < len(first) else farthest)
         owners[newest], gaps[newest] = newest, -1.0
         _box_distances(points, newest, low, high, weights, to_box)
         for chunk in range(len(widest)):

@@ -1,6 +1,7 @@
 """Runs the methods that are wholly SQL."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,8 @@ def picks_query(job: Job, drawn: Sequence[Lot]) -> Query:
 
 
 def pick(job: Job, drawn: Sequence[Lot]) -> Picks:
-    covered = sum(lot.members for lot in drawn) == job.total
-    facts = {"strata": len(job.plan.shares), "unbiased": covered}
-    return Picks(step(picks_query(job, drawn), "picks"), sum(lot.quota for lot in drawn), facts)
+    return Picks(step(picks_query(job, drawn), "picks"), sum(lot.quota for lot in drawn), facts(job, drawn))
+
+
+def facts(job: Job, drawn: Sequence[Lot]) -> dict[str, Any]:
+    return {"strata": len(job.plan.shares), "unbiased": sum(lot.members for lot in drawn) == job.total}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,7 +18,7 @@ from dbsample.planning.groups import Group
 from dbsample.progress import Progress
 from dbsample.spec import Spec
 from dbsample.sql import census, entities
-from dbsample.sql.elements import Relation
+from dbsample.sql.elements import Expression, Relation
 from dbsample.sql.rows import PINNED, Rows, raw
 
 MOST_STRATUM_ROWS = 100_000
@@ -43,6 +42,7 @@ class Job:
     rows: Rows  # What is chosen from: the source, its rows that have a target, or its entities.
     groups: list[Group]
     known_plan: tuple[Plan, Array] | None = None
+    fixed_shares: Array | None = None  # A refresh pins rows, which must not move the shares of the groups.
 
     @property
     def total(self) -> int:
@@ -65,14 +65,18 @@ class Job:
     def grouped_by(self) -> tuple[Column, ...]:
         return self.by + ((self.classes,) if self.classes else ())
 
-    @cached_property
+    @property
     def size(self) -> int | None:
+        if self.fixed_shares is not None:
+            return int(self.fixed_shares.sum())
         if not self.spec.sized and isinstance(self.method, PoolMethod):
             return sum(group.members if group.pinned else 1 for group in self.groups)
         return self.spec.rows_wanted(self.total if self.spec.unit else self.source_rows)
 
     def shares(self) -> Array:
         """The rows to take from each `by` group."""
+        if self.fixed_shares is not None:
+            return self.fixed_shares
         assert self.size is not None
         shares = quotas.part_quotas(self.groups, self.size, self.spec)
         if self.classes:
@@ -157,7 +161,7 @@ def _population(snapshot: Snapshot, source: Rows, method: Method, spec: Spec) ->
         return snapshot.keep(entities.entities(source, unit, labels))
     if isinstance(method, PoolMethod) and spec.target:
         target = source.column(spec.target)
-        known = source.exact(target).is_not(None)
+        known: Expression = source.exact(target).is_not(None)
         if spec.task == "regression":
             known = sa.func.abs(source.value(target)) < source.dialect.literal(float("inf"))
         return source.where(known | PINNED)

@@ -55,18 +55,21 @@ def require_features(job: Job) -> None:
 
 def finish(job: Job, picks: Picks | None) -> tuple[Result, Summary]:
     with job.progress.stage("fetch"):
-        result = job.snapshot.result(_picked(job, picks))
+        result = job.snapshot.result(picked(job, picks))
     if picks and not job.spec.unit and len(result) != picks.count:
         raise _changed()
-    # Where some rows have no pick to stand for them, or entities differ in size, the rest make up for it.
-    if len(result) and not math.isclose(total := result.total_weight(), job.source_rows, rel_tol=1e-12):
-        left_out = isinstance(job.method, DrawMethod) and isinstance(job.spec.allocation, dict)
-        if not (left_out and picks and not picks.facts["unbiased"]):
-            result.scale_weights(job.source_rows / total)
+    if len(result) and (factor := weight_factor(job, result.total_weight())) != 1:
+        result.scale_weights(factor)
     return result, summarise(job, picks, len(result))
 
 
-def _picked(job: Job, picks: Picks | None) -> picks_sql.Picked:
+def weight_factor(job: Job, total: float) -> float:
+    """Where some rows have no pick to stand for them, or entities differ in size, the other picks make up for it."""
+    left_out = isinstance(job.spec.allocation, dict) and 0 in job.spec.allocation.values()
+    return 1.0 if left_out or math.isclose(total, job.source_rows, rel_tol=1e-10) else job.source_rows / total
+
+
+def picked(job: Job, picks: Picks | None) -> picks_sql.Picked:
     if picks is None:
         return picks_sql.everything(job.source if job.spec.unit else job.rows)
     if job.spec.unit:

@@ -1,7 +1,5 @@
 """Runs the methods that work on one stratum at a time."""
 
-from functools import partial
-
 from dbsample.methods.base import StratumMethod
 from dbsample.sampling.blocks import Representing
 from dbsample.sampling.job import Job, Picks
@@ -27,7 +25,8 @@ def query(job: Job) -> Strata:
 
 def pick(job: Job) -> Picks:
     assert isinstance(job.method, StratumMethod)
-    task = Representing(job.plan, layout(job), partial(job.method.represent, spec=job.spec))
+    represent, spec = job.method.represent, job.spec  # The task is sent to a cluster without the job.
+    task = Representing(job.plan, layout(job), lambda stratum: represent(stratum, spec))
     with job.progress.stage("strata", job.total):
         staged = job.snapshot.stage_strata(query(job), task, job.progress)
     facts = {"strata": staged.strata} | ({} if job.spec.threshold is None else {"similarity": job.spec.threshold})

@@ -32,7 +32,7 @@ def lottery(seed: int) -> Expression:
 def drawn(
     rows: Rows, groups: Sequence[Column], quotas: Relation, order: Order, seed: int, carry: Sequence[Expression]
 ) -> Query:
-    """LOT, TURN, WEIGHT and `carry` for the picks. `quotas` maps each digest to a rate, LOT, QUOTA, START and WEIGHT."""
+    """LOT, TURN, WEIGHT and `carry` for the picks. `quotas` gives each digest a rate, LOT, QUOTA, START, WEIGHT."""
     digest = group_digest(rows, groups)
     if order.thin:
         candidates = thinned(rows, digest, quotas, seed, "thin").relation

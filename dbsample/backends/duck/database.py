@@ -33,7 +33,9 @@ class DuckDatabase(Source):
                 database = stack.enter_context(opened(database, threads, read_only))
             if isinstance(database, sa.Engine):
                 database = stack.enter_context(database.connect())
-            yield database.connection.driver_connection if isinstance(database, sa.Connection) else database
+            if isinstance(database, sa.Connection):
+                database = database.connection.driver_connection
+            yield database
 
     @property
     def files(self) -> tuple[Path, ...]:
