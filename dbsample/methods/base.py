@@ -1,7 +1,7 @@
 """The three kinds of method. None sees a connection, so each runs on every engine and through every interface."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,22 +15,20 @@ from dbsample.sql.rows import Rows
 
 @dataclass(frozen=True)
 class Stratum:
-    """Distinct points in the order of their working sets. Pinned points must represent themselves."""
+    """Distinct points in sorted order. Pinned points must represent themselves."""
 
     points: Array  # Scaled, one feature to a row.
     weights: Array  # Of the features.
     counts: Array  # The rows at each point.
     labels: Array
     pinned: Array
-    sets: Array  # Where each working set starts, and where the last ends.
+    working_sets: Array  # Of each point's first row.
     part: int  # The digest of its `by` group.
     identity: tuple[int, int]  # Its cell and its number there, which are the same on every engine.
 
     def subset(self, kept: Array, counts: Array) -> "Stratum":
-        points, sets = np.ascontiguousarray(self.points[:, kept]), np.array([0, len(kept)])
-        return Stratum(
-            points, self.weights, counts, self.labels[kept], self.pinned[kept], sets, self.part, self.identity
-        )
+        each = {name: getattr(self, name)[kept] for name in ("labels", "pinned", "working_sets")}
+        return replace(self, points=np.ascontiguousarray(self.points[:, kept]), counts=counts, **each)
 
 
 @dataclass(frozen=True)

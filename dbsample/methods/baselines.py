@@ -7,6 +7,8 @@ from dbsample.methods.base import DrawMethod
 from dbsample.plan import Plan
 from dbsample.spec import Spec
 from dbsample.sql.draws import Order, lottery
+from dbsample.sql.elements import Expression
+from dbsample.sql.hashing import row_code, scatter
 from dbsample.sql.rows import Rows
 from dbsample.sql.strata import feature_columns, leaf, quantity_bin
 
@@ -23,9 +25,9 @@ def _stratified(rows: Rows, plan: Plan, spec: Spec) -> Order:
     return _random(rows, plan, spec)
 
 
-def _along(rows: Rows, plan: Plan, columns: Sequence[Column]) -> Order:
+def _along(rows: Rows, plan: Plan, columns: Sequence[Column], *ties: Expression) -> Order:
     bucket = leaf(rows, plan.bins.get(columns[0].name, 0) if columns else 0)
-    return Order(bucket, [rows.exact(column) for column in columns], thin=False)
+    return Order(bucket, [*map(rows.exact, columns), *ties], thin=False)
 
 
 def _systematic(rows: Rows, plan: Plan, spec: Spec) -> Order:
@@ -33,7 +35,8 @@ def _systematic(rows: Rows, plan: Plan, spec: Spec) -> Order:
 
 
 def _sorted(rows: Rows, plan: Plan, spec: Spec) -> Order:
-    return _along(rows, plan, feature_columns(rows, plan))
+    # In key order, the steps through equal rows could all land on the oldest.
+    return _along(rows, plan, feature_columns(rows, plan), scatter(row_code(rows), spec.seed, "tie"))
 
 
 BASELINES = (

@@ -8,9 +8,10 @@ from dbsample.spec import Spec
 def represent(stratum: Stratum, spec: Spec) -> Array:
     from dbsample.kernels.leader import STRATEGIES, simsam
 
-    assert spec.strategy and spec.patience
-    strategy = STRATEGIES.index(spec.strategy)
-    return simsam(stratum.points, stratum.weights, stratum.pinned, stratum.sets, strategy, spec.patience)
+    assert spec.strategy and spec.patience and spec.working_sets
+    rows = (stratum.pinned, stratum.counts.astype(int), stratum.working_sets)
+    settings = (spec.working_sets, STRATEGIES.index(spec.strategy), spec.patience)
+    return simsam(stratum.points, stratum.weights, *rows, *settings)
 
 
 SIMSAM = StratumMethod(

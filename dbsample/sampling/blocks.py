@@ -96,7 +96,7 @@ def _merged(block: Block) -> Block:
 
 
 def _starts(block: Block, layout: Layout) -> Array:
-    return np.flatnonzero(_changes(block, block["place"] // (layout.stratum_size * layout.working_sets)))
+    return np.flatnonzero(_changes(block, block["place"] // layout.stratum_size))
 
 
 def points_of(block: Block, plan: Plan) -> Array:
@@ -111,9 +111,9 @@ def strata(block: Block, plan: Plan, layout: Layout) -> Iterator[tuple[int, Stra
     count, weights, points = len(block["loc"]), plan.weights(), points_of(block, plan)
     labels = np.unique(block["label"], return_inverse=True)[1] if "label" in block else np.zeros(count, np.int64)
     pinned = np.array(block.get("pinned", np.zeros(count, bool)))
-    sets = np.append(np.flatnonzero(_changes(block, block["place"] // layout.stratum_size)), count)
-    for first, last in pairwise([*np.searchsorted(sets, _starts(block, layout)).tolist(), len(sets) - 1]):
-        start, rows = int(sets[first]), slice(sets[first], sets[last])
+    working_sets = np.array(block.get("working_set", np.zeros(count, np.int64)))
+    for start, stop in pairwise([*_starts(block, layout).tolist(), count]):
+        rows = slice(start, stop)
         yield (
             start,
             Stratum(
@@ -122,7 +122,7 @@ def strata(block: Block, plan: Plan, layout: Layout) -> Iterator[tuple[int, Stra
                 counts=block["count"][rows],
                 labels=labels[rows],
                 pinned=pinned[rows],
-                sets=sets[first : last + 1] - start,
+                working_sets=working_sets[rows],
                 part=int(block["part"][start]) if "part" in block else 0,
                 identity=(int(block["cell"][start]), int(block["place"][start])),
             ),

@@ -87,7 +87,7 @@ def _choose_around(job: Job, kept: Job, new: Job) -> Picks | None:
         old = held.get(part[0].by, [])
         room = _room(part, old, int(share), fresh[part[0].by])
         staying += quotas.lots(old, np.array([room])) if old and room > 0 else []
-    drawer = replace(kept, method=spread.SPREAD)
+    drawer = replace(kept, method=replace(spread.SPREAD, by_class=bool(job.classes)))
     listed = matching.tally(job.snapshot.upload(to_table(_draw(drawer, staying))), ref("loc"))
     marked = matching.flagged(job.rows, job.rows.locator, listed, "held")
     pinned = replace(

@@ -28,8 +28,9 @@ def run(snapshot: Snapshot, spec: Spec, progress: Progress) -> tuple[Job, Result
 
 
 def takes_all(job: Job) -> bool:
-    exceeds = job.size is not None and job.size >= job.total and not job.spec.replace
-    return not job.total or (exceeds and not isinstance(job.spec.allocation, dict))
+    if job.total and (job.spec.replace or isinstance(job.spec.allocation, dict)):
+        return False
+    return job.total <= (job.size or 1)
 
 
 def pick(job: Job) -> Picks | None:

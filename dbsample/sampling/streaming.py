@@ -11,7 +11,7 @@ def layout(job: Job) -> Layout:
     size = min(job.spec.stratum_size, job.total)
     return Layout(
         stratum_size=size,
-        working_sets=min(size, job.spec.working_sets or 1),
+        working_sets=job.spec.working_sets or 1,
         label=job.target if job.method.target == "classes" else None,
         by=job.by,
         merge_copies=not job.spec.sized,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -69,7 +70,7 @@ class Strata:
 
 
 def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
-    """Each row's place in its cell: (stratum * working sets + working set) * stratum size + position in the stratum."""
+    """Each row's place in its sorted cell, which is cut into strata every `stratum_size` places."""
     compared = [*feature_columns(rows, plan), *([layout.label] if layout.label and layout.labels_apart else [])]
     parts = [rows.group(layout.by).label("part")] * bool(layout.by) + [bigint(leaf(rows, plan.tree)).label("cell")]
     values = [*measured(rows, plan, layout.label), *[PINNED] * rows.has_pins]
@@ -80,15 +81,12 @@ def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
     keyed = rows.query(*parts, curve(rows, plan).label("z"), *values, *texts.values(), *ties).subquery("keyed")
 
     count, order = (sa.func.dense_rank(), sort) if layout.merge_copies else (sa.func.row_number(), sort + ties)
-    position = count.over(partition_by=refs(parts), order_by=ascending(refs(order))) - 1
-    kept = refs([*parts, *values, *ties])
-    ranked = sa.select(*kept, position.label("position_")).select_from(keyed).subquery("ranked")
-
-    size, sets = layout.stratum_size, layout.working_sets
-    within = ref("position_") % size
-    place = (rows.dialect.quotient(ref("position_"), size) * sets + within % sets) * size + within
-    placed = sa.select(*kept, bigint(place).label("place")).select_from(ranked)
-    return Strata(placed, names(parts), ("place", *names(ties)), (*names(parts), "place", *names(values)))
+    window: dict[str, Any] = {"partition_by": refs(parts), "order_by": ascending(refs(order))}
+    places = [bigint(count.over(**window) - 1).label("place")]
+    if layout.working_sets > 1:  # Of a point's first row. Its copies belong to the sets that follow.
+        places.append(bigint((sa.func.rank().over(**window) - 1) % layout.working_sets).label("working_set"))
+    placed = sa.select(*refs([*parts, *values, *ties]), *places).select_from(keyed)
+    return Strata(placed, names(parts), ("place", *names(ties)), names([*parts, *places, *values]))
 
 
 def _ties(rows: Rows, compared: Sequence[Column], seed: int) -> list[Expression]:
