@@ -15,7 +15,10 @@ from dbsample.backends.duck.memory import Files
 from dbsample.errors import SourceError, UsageError
 
 _DATABASE_SUFFIXES = (".duckdb", ".ddb", ".db")
-_KINDS = "a Postgres URL, a SQLAlchemy engine or connection, a DuckDB connection or file, a data file, or a frame"
+_KINDS = (
+    "a Postgres URL, a SQLAlchemy engine or connection, a DuckDB connection or file, a Spark session, a data file, "
+    "or a frame"
+)
 
 
 def source_of(given: Any) -> Source:
@@ -32,6 +35,8 @@ def source_of(given: Any) -> Source:
         return _from_text(str(os.fspath(given)))
     if package == "psycopg":
         return _postgres(given)
+    if package == "pyspark":
+        return _spark(given.to_spark() if hasattr(type(given), "to_spark") else given)
     if hasattr(given, "__arrow_c_stream__") or hasattr(given, "iloc"):
         from dbsample.backends.duck.frames import Frame
 
@@ -51,11 +56,13 @@ def _from_text(text: str) -> Source:
     scheme = re.match(r"(\w{2,})(\+\w+)?:/", text)
     if scheme and scheme[1] in ("postgresql", "postgres"):
         return _postgres(text)
+    if text.startswith("sc://"):
+        return _spark(text)
     if text.startswith("duckdb:///"):
         return DuckDatabase(_paths(text.removeprefix("duckdb:///"))[0])
     if (scheme or re.search(r"password\s*=|:.*@", text)) and not Path(text).exists():
         # The text is not quoted back, as it may hold a password.
-        raise UsageError(f"Unknown kind of address. A source is {_KINDS}; a URL starts with postgresql://.")
+        raise UsageError(f"Unknown kind of address. A source is {_KINDS}; a URL starts with postgresql:// or sc://.")
     paths = _paths(text)
     return DuckDatabase(paths[0]) if len(paths) == 1 and _is_database(paths[0]) else Files(paths)
 
@@ -91,3 +98,14 @@ def _postgres(database: Any) -> Source:
     except ImportError as error:
         raise UsageError("Postgres needs its driver: pip install 'dbsample[postgres]'.") from error
     return PostgresDatabase(connection.engine(database) if isinstance(database, str | sa.URL) else database)
+
+
+def _spark(given: Any) -> Source:
+    if not (isinstance(given, str) or type(given).__name__ in ("DataFrame", "SparkSession")):
+        raise UsageError(f"Cannot sample a {type(given).__name__}. Pass a Spark DataFrame or a SparkSession.")
+    try:
+        from dbsample.backends.spark.source import SparkSource
+
+        return SparkSource(given)
+    except ImportError as error:
+        raise UsageError("Spark needs its client: pip install 'dbsample[spark]'.") from error

@@ -5,10 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultDialect
-from sqlalchemy.sql.compiler import IdentifierPreparer
+from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 
 from dbsample.columns import Column, Kind
-from dbsample.sql.elements import Expression, Template, bigint
+from dbsample.sql.elements import Expression, Query, Relation, Template, bigint, verbatim
 
 Typed = tuple[Column, Expression]
 
@@ -27,8 +27,8 @@ class Dialect:
         self._compiler.supports_native_boolean = True
         self._compiler.identifier_preparer = IdentifierPreparer(self._compiler, initial_quote=self.quote_mark)
 
-    def render(self, query: sa.ClauseElement) -> str:
-        return str(query.compile(dialect=self._compiler, compile_kwargs={"literal_binds": True}))
+    def render(self, query: sa.ClauseElement, compiler: type[SQLCompiler] = SQLCompiler) -> str:
+        return str(compiler(self._compiler, query, compile_kwargs={"literal_binds": True}))
 
     def quote(self, *names: str) -> str:
         mark = self.quote_mark
@@ -85,6 +85,10 @@ class Dialect:
         """A SELECT whose columns are computed once, however often the next step names them."""
         return select
 
+    def few(self, query: Query, name: str) -> Relation:
+        """A subquery with about as many rows as the sample has candidates, for the table to be joined with."""
+        return query.subquery(name)
+
 
 class DuckDBDialect(Dialect):
     text_pattern = '(CAST({0} AS VARCHAR) COLLATE "C")'
@@ -139,19 +143,46 @@ class PostgresDialect(Dialect):
 
 class SparkDialect(Dialect):
     quote_mark = "`"
-    text_pattern = "CAST({0} AS STRING)"
+    text_pattern = "(CAST({0} AS STRING) COLLATE UTF8_BINARY)"
     quotient_pattern = "({0} DIV {1})"
     md5_pattern = "CAST(conv(substr(md5({0}), 1, 8), 16, 10) AS BIGINT)"
-    digest_pattern = "xxhash64(to_json(struct({})))"
+    digest_pattern = "xxhash64({})"
+
+    def __init__(self, broadcasts: bool = False) -> None:
+        super().__init__()
+        self._broadcasts = broadcasts
 
     def string(self, value: str) -> str:
-        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+        # What quotes, backslashes and ${name} mean in a literal depends on the session's settings.
+        return f"CAST(X'{value.encode().hex()}' AS STRING)" if set(value) & set("'\\$") else f"'{value}'"
+
+    def number(self, column: Column, value: Expression) -> Expression:
+        # Spark generates much less code for this than for nullif.
+        if column.kind is Kind.FLOAT:
+            return sa.func.nanvl(self.double(value), self.double(sa.null()))
+        return self.double(value) if column.kind is Kind.DECIMAL else super().number(column, value)
 
     def seconds(self, column: Column, value: Expression) -> Expression:
-        raise NotImplementedError
+        patterns = {
+            "date": "unix_date({0}) * 86400e0",
+            "timestamp": "unix_micros({0}) / 1e6",
+            "timestamp_ntz": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', {0}) / 1e6",
+        }
+        interval = "CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(20, 6))"
+        return self.double(Template(patterns.get(column.declared, interval), value))
 
     def vector(self, column: Column, value: Expression) -> Expression:
         return Template("CAST({0} AS ARRAY<FLOAT>)", value)
 
     def component(self, vector: Expression, index: int) -> Expression:
         return self.double(sa.func.get(vector, index))
+
+    def _hashable(self, column: Column, value: Expression) -> Expression:
+        # Spark's hash skips a NULL, so that (1, NULL) would equal (NULL, 1). It refuses maps.
+        hashed = self.text(value) if column.kind in (Kind.TEXT, Kind.OTHER) else value
+        return Template("{0}, isnull({1})", hashed, value)
+
+    def few(self, query: Query, name: str) -> Relation:
+        if not self._broadcasts:
+            return super().few(query, name)
+        return verbatim(f"(SELECT /*+ BROADCAST({name}) */ * FROM ({self.render(query)}) AS {name}) AS {name}")

@@ -33,7 +33,8 @@ def thinned(rows: Rows, group: Expression, rates: Relation, seed: int, purpose: 
     counted = copies.group_by(code, ref("row_group")).subquery("counted").join(rates, ref("row_group") == ref("digest"))
     names = (code.label("hit_code"), ref("row_group").label("hit_group"))
     hits = sa.select(*names).select_from(counted).where((draw < RATE) | (draw + (ref("copies") - 1) * RATE >= PRIME))
-    matched = joined.join(hits.subquery("hits"), (code == ref("hit_code")) & (ref("row_group") == ref("hit_group")))
+    is_hit = (code == ref("hit_code")) & (ref("row_group") == ref("hit_group"))
+    matched = joined.join(rows.dialect.few(hits, "hits"), is_hit)
     copy = sa.func.row_number().over(partition_by=[code, ref("row_group")], order_by=ascending(rows.identity()))
     numbered = sa.select(EVERYTHING, (copy - 1).label("copy_number")).select_from(matched).subquery("numbered")
     own_code = (code + scatter(ref("copy_number") % PRIME, seed, "copy")) % PRIME
