@@ -14,8 +14,12 @@ from dbsample.teaching.features import Examples
 from dbsample.teaching.space import Space
 
 NEIGHBOURS = 5
-PAIRS = 40_000_000  # Sample rows times the witnesses of a cell.
+PAIRS = 60_000_000  # Sample rows times the witnesses of a cell.
 SMALLEST_CELL = 1_500
+WINS = (0.0, 0.08, 0.3, 0.7, 0.92, 1.0)  # A smooth majority, by number of votes, so that every vote earns something.
+NEAREST = 0.6  # Weight of the nearest neighbour's verdict alone, beside the majority's.
+SHORTFALL = 1.4  # Weight of the other students' errors.
+FADE = 0.6  # What is left of a witness's shortfall once it has a new nearest neighbour.
 
 
 class Jury(NamedTuple):
@@ -33,10 +37,6 @@ class Jury(NamedTuple):
     """(NEIGHBOURS, witnesses), nearest first."""
     votes: Array
     """(witnesses, NEIGHBOURS): those neighbours' labels."""
-    knobs: Array
-
-
-KNOBS = [0.4, 1.0, 0.6, 1, 0, 0.08, 0.3, 0.7, 0.92, 1.0]
 
 
 def swear_in(examples: Examples, space: Space, witnesses: Array, truth: Array, size: int) -> Jury:
@@ -54,7 +54,6 @@ def swear_in(examples: Examples, space: Space, witnesses: Array, truth: Array, s
         truth=np.pad(truth, ((0, 0), (0, bool(examples.classes)))),
         distances=np.full((NEIGHBOURS, len(witnesses)), np.inf, np.float32),
         votes=np.full((len(witnesses), NEIGHBOURS), float(examples.classes)),
-        knobs=np.array(KNOBS, float),
     )
 
 
@@ -71,9 +70,9 @@ def admit(jury: Jury, rows: Array, shortfall: Array) -> None:
                 place -= 1
             jury.distances[place, witness] = distances[at]
             jury.votes[witness, place] = jury.labels[row]
-            if place <= jury.knobs[3]:
+            if place == 0:
                 for label in range(shortfall.shape[1]):
-                    shortfall[witness, label] *= jury.knobs[2]
+                    shortfall[witness, label] *= FADE
 
 
 @kernel
@@ -123,7 +122,7 @@ def _reach(jury: Jury, row: int) -> tuple[Array, Array]:
 
 @kernel
 def _class_gain(jury: Jury, reached: Array, distances: Array, label: int, shortfall: Array) -> float:
-    gain, truth, votes, WINS = 0.0, jury.truth, jury.votes, jury.knobs[4:]
+    gain, truth, votes = 0.0, jury.truth, jury.votes
     for at, witness in enumerate(reached):
         ousted = int(votes[witness, -1])
         if ousted != label:
@@ -134,9 +133,8 @@ def _class_gain(jury: Jury, reached: Array, distances: Array, label: int, shortf
             gain += truth[witness, label] * (WINS[ours + 1] - WINS[ours])
             gain -= truth[witness, ousted] * (WINS[theirs] - WINS[theirs - 1])
         if distances[at] < jury.distances[0, witness]:
-            gain += jury.knobs[0] * (truth[witness, label] - truth[witness, int(votes[witness, 0])])
-        if distances[at] < jury.distances[int(jury.knobs[3]), witness]:
-            gain += jury.knobs[1] * shortfall[witness, label]
+            gain += NEAREST * (truth[witness, label] - truth[witness, int(votes[witness, 0])])
+            gain += SHORTFALL * shortfall[witness, label]
     return gain
 
 

@@ -27,13 +27,12 @@ BOOSTING = {
     "min_data_in_leaf": 5,
     "min_data_per_group": 5,
 }
-TEACHER_WORK = 4_000_000  # Rows times trees.
-TEACHER_FOLDS = 2
+TEACHER_WORK = 6_000_000  # Rows times trees.
 SMALL_POOL = 4_000
 STUDENT_STEPS = 12
 STUDENT_RATE = 0.45
-STUDENT_TREE_ROWS = 5_000  # Rows times trees.
-TREE_LEAF = 5
+TREE_WORK = 10_000  # Rows times trees.
+MOST_TREES = 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Teacher:
 
 def fit_teacher(examples: Examples, rng: np.random.Generator, threads: Executor) -> Teacher:
     rows = len(examples.labels)
-    count = 5 if rows < SMALL_POOL else TEACHER_FOLDS
+    count = 5 if rows < SMALL_POOL else 2
     steps = int(np.clip(TEACHER_WORK // (rows * trees_a_step(examples)), 15, 60))
     options = {
         "learning_rate": min(12 / steps, 0.5) if rows >= SMALL_POOL else 6 / steps,
@@ -74,12 +73,12 @@ def boosted_student(examples: Examples, sample: Array) -> Array:
 
 
 def tree_student(examples: Examples, sample: Array, seed: int) -> Array:
-    """The mean of a few single trees, each of which may miss the best column at a split."""
+    """The mean of a few unlike trees. Teaching one exact tree would not carry over to the user's."""
     values = np.nan_to_num(examples.values)
-    count = int(np.clip(STUDENT_TREE_ROWS // len(sample), 1, 5))
+    count = int(np.clip(TREE_WORK // len(sample), 1, MOST_TREES))
     beliefs = np.zeros((len(values), max(examples.classes, 1)))
     for number in range(count):
-        options = {"min_samples_leaf": TREE_LEAF, "max_features": 0.8, "random_state": seed + number}
+        options = {"min_samples_leaf": 2, "max_features": 0.4, "random_state": seed + number}
         tree = (
             DecisionTreeClassifier(criterion="entropy", **options)
             if examples.classes

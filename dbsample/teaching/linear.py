@@ -7,6 +7,7 @@ from dbsample.teaching.features import Examples
 
 MOST_TERMS = 96  # Under 100, OpenBLAS solves on one thread, so the result is the same with any number.
 SYMBOL_TERMS = 8
+TOLERANCE = 0.04  # Of the reference line's squared error.
 
 
 class Line:
@@ -20,9 +21,11 @@ class Line:
         self._goal = self._fitted(reference)
 
     def helped_by(self, sample: Array) -> Array:
-        """Whether each row would pull the sample's line toward the reference rows' line."""
+        """Whether each row would pull the sample's line toward the reference line. All do while the two are close."""
         fitted = self._fitted(sample)
-        return np.asarray((self._goal - fitted) * (self._labels - fitted) > 0)
+        drift = self._goal - fitted
+        tolerable = np.mean(drift**2) <= TOLERANCE * np.mean((self._goal - self._labels) ** 2)
+        return np.asarray((drift * (self._labels - fitted) > 0) | tolerable)
 
     def _fitted(self, rows: Array) -> Array:
         # einsum, because the order of a BLAS sum depends on the number of threads.

@@ -24,4 +24,4 @@ class Pool:
 
 def pool_rows(size: int) -> int:
     """How many candidates to draw for a sample of `size` rows."""
-    return max(40_000, 6 * size)
+    return max(min(max(30 * size, 40_000), 80_000), 5 * size)

@@ -16,17 +16,15 @@ from dbsample.teaching.space import embed
 
 THREADS = 2
 MOST_COLUMNS = 48
-OPENING_SHARE = 0.2
+OPENING_SHARE = 0.3
 MOST_ROUNDS = 16
-ROUND_WORK = 50_000
+ROUND_WORK = 90_000  # Rounds times sample rows.
 WITNESSES = 20_000
-ENTRANTS = 12
-CROWD = 2
-TREE_SHARE = 0.3
-FLOOR = 0.03
-BONUS = 0.3
-VALUE_BONUS = 0.3
-TILT = 0.05
+ENTRANTS = 16  # Candidates for each place in the sample.
+TREE_SHARE = 0.4  # The tree student's say, beside the boosted one's.
+FLOOR = 0.15  # Share of the score that ignores the students, so that easy regions keep some rows.
+BONUS = 0.35  # Worth of a unit of log score in a heat, in standard deviations of the jury's gain.
+TILT = 0.02  # Factor on the score of a row that would bend the sample's line further.
 
 
 def choose(pool: Pool, quotas: Array, seed: int) -> Array:
@@ -60,15 +58,16 @@ class _Course:
         self.examples = everything.columns(kept)
         space = embed(self.examples, teacher.importance[kept])
         self.lesson = (ClassLesson if pool.classify else ValueLesson)(everything.labels, teacher.beliefs, self.weights)
-        self.order = space.order[np.lexsort((pool.labels[space.order] * pool.classify, pool.groups[space.order]))]
-        count = np.array([min(max(WITNESSES, 4 * self.size), len(self.order))])
+        keys = [pool.labels, pool.groups] if pool.classify else [pool.groups]
+        self.order = space.order[np.lexsort([key[space.order] for key in keys])]
+        count = np.array([min(max(len(self.order) // 2, WITNESSES), len(self.order))])
         self.witnesses = draw(space.order, np.zeros_like(pool.groups), self.weights, count, rng)
         self.jury = swear_in(self.examples, space, self.witnesses, self.lesson.truth[self.witnesses], self.size)
         self.line = None if pool.classify else Line(self.examples, self.witnesses)
 
     def open(self) -> None:
         """Give the students something to learn from: every class, then a spread of trusted rows."""
-        if self.pool.classify:
+        if isinstance(self.lesson, ClassLesson):
             self._take(one_of_each_class(self.pool, self.wanted, self.lesson.merit))
         missing = max(OPENING_SHARE * self.size, 2) - self.taken.sum()
         if missing > 0:
@@ -85,10 +84,10 @@ class _Course:
         scores, shortfall = self._examine()
         counts = self._counts(share)
         free = np.bincount(self.pool.groups[~self.taken], minlength=len(counts))
-        entered = np.clip(free // CROWD, counts, ENTRANTS * counts)
+        entered = np.clip(free // 2, counts, ENTRANTS * counts)
         entrants, bounds = self._heats(self._draw(scores, entered), counts, entered)
         spread = gains(self.jury, entrants[:200], shortfall).std() or 1.0
-        bonus = (BONUS if self.pool.classify else VALUE_BONUS) * spread * np.log(scores[entrants])
+        bonus = BONUS * spread * np.log(scores[entrants])
         self._take(run_heats(self.jury, entrants, bounds, bonus, shortfall))
 
     def _examine(self) -> tuple[Array, Array]:
@@ -97,15 +96,16 @@ class _Course:
         growing = self.threads.submit(tree_student, self.examples, sample, int(self.rng.integers(2**31)))
         boosted = boosted_student(self.examples, sample)
         trees = growing.result()
-        lag = (1 - TREE_SHARE) * self.lesson.lag(boosted, False) + TREE_SHARE * self.lesson.lag(trees, True)
+        lag = (1 - TREE_SHARE) * self.lesson.lag(boosted) + TREE_SHARE * self.lesson.tree_lag(trees)
         if self.line:
             lag *= np.where(self.line.helped_by(sample), 1, TILT)
         beliefs = (1 - TREE_SHARE) * boosted[self.witnesses] + TREE_SHARE * trees[self.witnesses]
-        return lag * self.weights + FLOOR * self.lesson.opening, self.lesson.truth[self.witnesses] - beliefs
+        return lag * self.weights + FLOOR * self.lesson.opening, self.lesson.shortfall(beliefs, self.witnesses)
 
     def _counts(self, share: float) -> Array:
         """That share of each group's remaining quota, rounded so that the total is right too."""
-        return np.diff(np.ceil(np.cumsum(self.wanted) * share - 1e-6).astype(np.int64), prepend=0)
+        reached = np.ceil(np.cumsum(self.wanted) * share - 1e-6)
+        return np.asarray(np.diff(reached, prepend=0), np.int64)
 
     def _draw(self, scores: Array, counts: Array) -> Array:
         return draw(self.order[~self.taken[self.order]], self.pool.groups, scores, counts, self.rng)
