@@ -36,7 +36,7 @@ def thinned(rows: Rows, group: Expression, rates: Relation, seed: int, purpose: 
     is_hit = (code == ref("hit_code")) & (ref("row_group") == ref("hit_group"))
     matched = joined.join(rows.dialect.few(hits, "hits"), is_hit)
     copy = sa.func.row_number().over(partition_by=[code, ref("row_group")], order_by=ascending(rows.identity()))
-    numbered = sa.select(EVERYTHING, (copy - 1).label("copy_number")).select_from(matched).subquery("numbered")
+    numbered = sa.select(EVERYTHING, bigint(copy - 1).label("copy_number")).select_from(matched).subquery("numbered")
     own_code = (code + scatter(ref("copy_number") % PRIME, seed, "copy")) % PRIME
     survives = (draw + ref("copy_number") * RATE) % PRIME < RATE
     return rows.then(sa.select(EVERYTHING, own_code.label("code")).select_from(numbered).where(survives))
