@@ -1,6 +1,5 @@
 """Stores samples in DuckDB, where the lock on the file keeps other processes out."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -12,10 +11,9 @@ from dbsample.backends.duck import database
 from dbsample.backends.duck.connection import Connection, entries, in_transaction, transaction, translated
 from dbsample.backends.duck.snapshot import DIALECT
 from dbsample.backends.keeping import SCHEMA, Busy, Keeper, Layout, attempts, open_transaction
-from dbsample.errors import OutputError, SourceError
+from dbsample.errors import OutputError, SourceError, UsageError
 from dbsample.spec import Spec
 
-_log = logging.getLogger(__name__)
 _LOCKS: dict[tuple[str, str], threading.Lock] = {}  # For the threads of this process, by database and sample.
 
 
@@ -49,7 +47,10 @@ class DuckKeeper(Keeper):
             "SELECT database_name, path FROM duckdb_databases() WHERE database_name = current_database()"
         )
         self.catalog, self._file = (name,), path or name
-        self._ambiguous = name.casefold() == SCHEMA
+        if name.casefold() == SCHEMA:
+            raise UsageError(
+                f"DuckDB cannot tell the schema {SCHEMA} from a database of that name. Give the file another name."
+            )
 
     def run(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql, parameters).fetchall()
@@ -87,8 +88,6 @@ class DuckKeeper(Keeper):
 
     def create_schema(self) -> None:
         self.run(f"CREATE SCHEMA IF NOT EXISTS {DIALECT.quote(*self.catalog, SCHEMA)}")
-        if self._ambiguous:
-            _log.warning("This database is called dbsample too, so its SQL must say dbsample.dbsample.definitions.")
 
     def view_sql(self, entry: Entry) -> str:
         found = self.run(
@@ -100,5 +99,4 @@ class DuckKeeper(Keeper):
     def reshape(self, view: str, table: str, layout: Layout, filled: str) -> None:
         self.run(f"CREATE OR REPLACE TABLE {self.own(table)} AS SELECT * FROM {filled}")
         # The catalog is named after the file, and the view must outlive a renaming of that.
-        portable = self.own(table) if self._ambiguous else DIALECT.quote(SCHEMA, table)
-        self.run(f"CREATE OR REPLACE VIEW {view} AS {layout.select(DIALECT, portable)}")
+        self.run(f"CREATE OR REPLACE VIEW {view} AS {layout.select(DIALECT, DIALECT.quote(SCHEMA, table))}")
