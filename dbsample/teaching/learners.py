@@ -28,6 +28,7 @@ BOOSTING = {
     "min_data_per_group": 5,
 }
 TEACHER_WORK = 6_000_000  # Rows times trees.
+FOLD_WORK = 200_000  # Folds times rows times the trees of a step.
 SMALL_POOL = 4_000
 STUDENT_STEPS = 12
 STUDENT_RATE = 0.45
@@ -45,10 +46,10 @@ class Teacher:
 
 def fit_teacher(examples: Examples, rng: np.random.Generator, threads: Executor) -> Teacher:
     rows = len(examples.labels)
-    count = 5 if rows < SMALL_POOL else 2
+    count = 4 if 4 * rows * trees_a_step(examples) <= FOLD_WORK else 2
     steps = int(np.clip(TEACHER_WORK // (rows * trees_a_step(examples)), 15, 60))
     options = {
-        "learning_rate": min(12 / steps, 0.5) if rows >= SMALL_POOL else 6 / steps,
+        "learning_rate": min(14 / steps, 0.5) if rows >= SMALL_POOL else 6 / steps,
         "num_leaves": int(np.clip(rows // 100, 8, 31)),
         "min_data_in_leaf": int(np.clip(rows // 500, 5, 20)),
     }

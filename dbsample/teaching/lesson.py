@@ -11,8 +11,8 @@ from dbsample.arrays import Array
 
 CLASS_POWER = 4
 VALUE_POWER = 3
-RARE = 0.2  # A class's least share of the opening, as a part of an equal share.
-LABEL_SHARE = 0.5  # A row's own label holds detail that the teacher misses.
+RARE = 0.1  # A class's least share of the opening, as a part of an equal share.
+LABEL_SHARE = 0.55  # A row's own label holds detail that the teacher misses.
 
 
 class ClassLesson:
