@@ -64,7 +64,7 @@ class Definition:
             if len(fields.split()) != 5:
                 raise CronSimError("Wrong number of fields")
             return next(CronSim(fields, moment))
-        except (CronSimError, StopIteration) as error:
+        except (CronSimError, StopIteration, ValueError) as error:
             raise UsageError(
                 f"Cannot read the schedule {self.schedule!r}: {str(error).lower() or 'it never comes'}. "
                 "Write cron in UTC, such as '0 3 * * *'."
