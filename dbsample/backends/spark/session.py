@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from dbsample.errors import DbsampleError, SourceError, UsageError
 
 _ATTEMPTS = 4  # Spark's own policy would try an address for ten minutes.
+_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
 _URL = "sc://host:port/;name=value"
 
 
@@ -83,6 +84,7 @@ def working(session: SparkSession, failure: type[DbsampleError], doing: str) -> 
     """One call's work. If it is interrupted, its jobs stop on the cluster too."""
     with translated(failure, doing), ExitStack() as cleanup:
         _activate(session, cleanup)
+        _limit_methods(session, cleanup)
         tag = private_name()
         session.addTag(tag)
         cleanup.callback(_quietly, session.removeTag, tag)
@@ -98,6 +100,14 @@ def _activate(session: SparkSession, cleanup: ExitStack) -> None:
     if active := getattr(session, "_active_session", None):
         cleanup.callback(setattr, active, "session", getattr(active, "session", None))
         active.session = session
+
+
+def _limit_methods(session: SparkSession, cleanup: ExitStack) -> None:
+    """The JVM only interprets a method of over 8,000 bytes. Spark makes one of a strata tree unless it is told so."""
+    if session.conf.get(_METHOD_LIMIT, None) is None:
+        with suppress(AnalysisException):  # A managed cluster may fix its settings.
+            session.conf.set(_METHOD_LIMIT, "8000")
+            cleanup.callback(_quietly, session.conf.unset, _METHOD_LIMIT)
 
 
 def _quietly(step: Callable[[str], object], name: str) -> None:
