@@ -10,7 +10,7 @@ from dbsample.methods import resolve
 from dbsample.progress import Progress
 from dbsample.reading import Reading
 from dbsample.samples import Sample
-from dbsample.sampling import explaining, job, run
+from dbsample.sampling import explaining, job, live, run
 from dbsample.spec import Spec
 
 
@@ -32,6 +32,14 @@ def explain(source: Any, table: str | None = None, **options: Any) -> explaining
     opened, spec = _request(source, table, options)
     with opened.snapshot(spec) as snapshot:
         return explaining.explain(job.prepare(snapshot, spec, Progress()))
+
+
+def to_sql(source: Any, table: str | None = None, **options: Any) -> str:
+    """One standalone SELECT for a method that runs wholly in SQL, to use as a view or a dbt model."""
+    opened, spec = _request(source, table, {**options, "method": options.get("method") or "spread"})
+    live.check(*resolve(spec))
+    with opened.snapshot(spec) as snapshot:
+        return live.select(job.prepare(snapshot, spec, Progress()))
 
 
 def _request(source: Any, table: str | None, options: dict[str, Any]) -> tuple[Source, Spec]:

@@ -46,6 +46,7 @@ class Snapshot(ABC):
     rows: Rows
     steady: bool  # False if the rows come from SQL that is run anew for each read.
     threads: int
+    origin: str | None = None  # The source as a FROM item that outlives the snapshot.
 
     @abstractmethod
     def stream(self, query: Query) -> Iterator[pa.RecordBatch]:

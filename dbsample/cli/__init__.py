@@ -8,7 +8,7 @@ from types import FrameType
 
 import click
 
-from dbsample.cli import printing, quality, sampling, store
+from dbsample.cli import live, printing, quality, sampling, store
 from dbsample.errors import DbsampleError, UsageError
 
 
@@ -18,7 +18,7 @@ def commands() -> None:
     """Turn a table that is too big to work with into a small set of its own rows."""
 
 
-for command in (sampling.sample, sampling.explain, sampling.demo, *store.COMMANDS, *quality.COMMANDS):
+for command in (sampling.sample, sampling.explain, sampling.demo, live.sql, *store.COMMANDS, *quality.COMMANDS):
     commands.add_command(command)
 
 

@@ -12,11 +12,6 @@ from dbsample.planning.quotas import Lot
 from dbsample.sampling.job import Job, Picks
 from dbsample.sql import draws, thinning
 from dbsample.sql.elements import Expression, Query, step
-from dbsample.sql.hashing import constant
-
-_SURPLUS = 8  # Candidates for each pick. More would spread the picks a little better, and sort longer.
-_SMALL_POOL = 65_536  # Sorting this many costs next to nothing.
-_MARGIN = 100  # Makes it all but impossible that thinning leaves a lot fewer rows than its quota.
 
 
 def lots(job: Job) -> list[Lot]:
@@ -25,14 +20,14 @@ def lots(job: Job) -> list[Lot]:
 
 def query(job: Job, order: draws.Order, drawn: Sequence[Lot], carry: Sequence[Expression], surplus: float) -> Query:
     """Takes each lot's quota along `order`, from about `surplus` times as many rows."""
-    surplus = max(surplus, _SMALL_POOL / max(1, sum(lot.quota for lot in drawn)))
+    surplus = max(surplus, thinning.SMALL_POOL / max(1, sum(lot.quota for lot in drawn)))
     numbered = [(number, lot, group) for number, lot in enumerate(drawn) for group in lot.groups]
     table = {
         "digest": [group.digest for _, _, group in numbered],
-        "rate": [thinning.rate(surplus * lot.quota + _MARGIN, lot.members) for _, lot, _ in numbered],
+        "rate": [thinning.rate(surplus * lot.quota + thinning.MARGIN, lot.members) for _, lot, _ in numbered],
         "lot": [number for number, _, _ in numbered],
         "quota": [lot.quota for _, lot, _ in numbered],
-        "start_": [constant(job.spec.seed, "start", number) for number, _, _ in numbered],
+        "start_": [draws.start(job.spec.seed, number) for number, _, _ in numbered],
         "weight": [lot.weight for _, lot, _ in numbered],
     }
     uploaded = job.snapshot.upload(to_table({name: np.array(values) for name, values in table.items()}))
@@ -43,7 +38,7 @@ def picks_query(job: Job, drawn: Sequence[Lot]) -> Query:
     assert isinstance(job.method, DrawMethod)
     order, carry = job.method.order(job.rows, job.plan, job.spec), [job.rows.locator.label("loc")]
     if not job.spec.replace:
-        return query(job, order, drawn, carry, _SURPLUS)
+        return query(job, order, drawn, carry, thinning.SURPLUS)
     # Which draws meet the same row does not depend on the data. SQL draws that many distinct rows.
     rng = np.random.default_rng(job.spec.seed)
     met = [np.arange(lot.quota) if lot.pinned else rng.integers(lot.members, size=lot.quota) for lot in drawn]
@@ -52,7 +47,7 @@ def picks_query(job: Job, drawn: Sequence[Lot]) -> Query:
         Lot(lot.groups, int(turn.max()) + 1, lot.part, lot.weight) for lot, turn in zip(drawn, turns, strict=True)
     ]
     repeats = {"of_lot": np.repeat(np.arange(len(drawn)), list(map(len, turns))), "of_turn": np.concatenate(turns)}
-    return draws.repeated(query(job, order, distinct, carry, _SURPLUS), job.snapshot.upload(to_table(repeats)))
+    return draws.repeated(query(job, order, distinct, carry, thinning.SURPLUS), job.snapshot.upload(to_table(repeats)))
 
 
 def pick(job: Job, drawn: Sequence[Lot]) -> Picks:

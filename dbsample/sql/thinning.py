@@ -11,13 +11,16 @@ from dbsample.sql.rows import Rows
 
 RATE = ref("rate")  # Out of PRIME.
 CODE = ref("code")  # On thinned rows, differs between copies of a row.
+SURPLUS = 8  # Candidates for each pick. More would spread the picks a little better, and sort longer.
+SMALL_POOL = 65_536  # Sorting this many costs next to nothing.
+MARGIN = 100  # Makes it all but impossible that thinning leaves a group fewer rows than its quota.
 
 
 def rate(wanted: float, rows: int) -> int:
     return min(PRIME, math.ceil(PRIME * wanted / max(rows, 1)))
 
 
-def thinned(rows: Rows, group: Expression, rates: Relation, seed: int, purpose: str) -> Rows:
+def thinned(rows: Rows, group: Expression, rates: Relation, seed: int, purpose: str, live: bool = False) -> Rows:
     """Adds CODE and the columns of `rates`, which has a RATE for each value of `group` under the name digest."""
     rated = rows.query(EVERYTHING, row_code(rows).label("row_code"), group.label("row_group"))
     cheap = len(rows.key) == 1 and not rows.key[0].symbolic
@@ -34,7 +37,7 @@ def thinned(rows: Rows, group: Expression, rates: Relation, seed: int, purpose: 
     names = (code.label("hit_code"), ref("row_group").label("hit_group"))
     hits = sa.select(*names).select_from(counted).where((draw < RATE) | (draw + (ref("copies") - 1) * RATE >= PRIME))
     is_hit = (code == ref("hit_code")) & (ref("row_group") == ref("hit_group"))
-    matched = joined.join(rows.dialect.few(hits, "hits"), is_hit)
+    matched = joined if live else joined.join(rows.dialect.few(hits, "hits"), is_hit)
     copy = sa.func.row_number().over(partition_by=[code, ref("row_group")], order_by=ascending(rows.identity()))
     numbered = sa.select(EVERYTHING, bigint(copy - 1).label("copy_number")).select_from(matched).subquery("numbered")
     own_code = (code + scatter(ref("copy_number") % PRIME, seed, "copy")) % PRIME

@@ -73,6 +73,8 @@ def reading(connection: Connection, spec: Spec) -> Iterator[Snapshot]:
         origin, entry = _origin(connection, spec)
         snapshot = DuckSnapshot(connection, spec, cleanup)
         snapshot.read(origin, describe(connection, origin), stored=bool(entry and entry.stored))
+        # A file's catalog is named after it, and a view must survive its renaming.
+        snapshot.origin = DIALECT.quote(*entry.path[1:]) if entry and entry.visible else origin
         if entry and entry.stored:
             snapshot.rows = replace(snapshot.rows, key=snapshot.rows.named(_primary_key(connection, entry)))
         yield snapshot

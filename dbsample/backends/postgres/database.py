@@ -63,6 +63,7 @@ def reading(connection: Connection, spec: Spec) -> Iterator[Snapshot]:
         snapshot = PostgresSnapshot(connection, spec, cleanup)
         origin, entry = _origin(connection, spec)
         snapshot.read(origin, describe(connection, origin), stored=bool(entry and entry.stored))
+        snapshot.origin = origin
         if entry:
             snapshot.rows = replace(snapshot.rows, key=snapshot.rows.named(_primary_key(connection, origin)))
         yield snapshot
@@ -123,13 +124,16 @@ def _primary_key(connection: Connection, table: str) -> list[str]:
 
 def _reads(connection: Connection, spec: Spec, entry: catalog.Entry) -> bool:
     """Whether the source reads the table or one of its partitions, through any views."""
-    origin, named = _origin(connection, spec)
+    origin, table = _origin(connection, spec)[0], DIALECT.quote(*entry.path)
+    # Planning locks every table that is named, even one that the plan drops. A caller may hold the lock already.
+    locked = "SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = to_regclass($1)"
+    was_locked = run(connection, locked, table)
     [(plan,)] = run(connection, f"EXPLAIN (VERBOSE, FORMAT json) {catalog.reading_query(origin, spec)}")
     scanned = {(node["Schema"], node["Relation Name"]) for node in catalog.found_under("Relation Name", plan)}
     family = run(
         connection,
         """SELECT nspname::text, relname::text FROM pg_partition_tree(to_regclass($1))
            JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace""",
-        DIALECT.quote(*entry.path),
+        table,
     )
-    return entry == named or bool(scanned & {entry.path, *family})
+    return bool(run(connection, locked, table) and not was_locked) or bool(scanned & {entry.path, *family})
