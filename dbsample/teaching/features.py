@@ -9,6 +9,7 @@ from dbsample.teaching.pool import Pool
 
 MOST_SYMBOLS = 250
 MOST_CLASSES = 32
+FOLDED_CLASSES = 16
 FENCE = 10  # Multiples of the range of the middle 98%, beyond which a value is clipped.
 
 
@@ -35,8 +36,10 @@ def examples(pool: Pool) -> Examples:
         values[:, column] = (_symbol_ranks if is_symbol else _standard_scores)(pool.values[:, column])
     if not pool.classify:
         return Examples(values, symbolic, np.nan_to_num(_standard_scores(pool.labels)), 0)
-    # Boosting grows a tree for each class. Folded classes are seldom neighbours, so most borders survive.
-    labels = _frequency_ranks(pool.labels) % MOST_CLASSES
+    labels = _frequency_ranks(pool.labels)
+    if labels.max() >= MOST_CLASSES:
+        # Boosting grows a tree for each class. Folded classes are seldom neighbours, so most borders survive.
+        labels %= FOLDED_CLASSES
     return Examples(values, symbolic, labels, max(int(labels.max()) + 1, 2))
 
 

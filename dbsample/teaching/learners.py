@@ -34,6 +34,7 @@ STUDENT_STEPS = 12
 STUDENT_RATE = 0.45
 TREE_WORK = 10_000  # Rows times trees.
 MOST_TREES = 8
+PART_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,10 @@ def fit_teacher(examples: Examples, rng: np.random.Generator, threads: Executor)
     return Teacher(beliefs, gains / (gains.mean() or 1.0) + 1e-3)
 
 
-def boosted_student(examples: Examples, sample: Array) -> Array:
+def boosted_student(examples: Examples, sample: Array, threads: Executor) -> Array:
     model = _boost(examples, sample, STUDENT_STEPS, {"learning_rate": STUDENT_RATE})
-    return _beliefs(model, examples, slice(None))
+    parts = [slice(first, first + PART_ROWS) for first in range(0, len(examples.labels), PART_ROWS)]
+    return np.concatenate(list(threads.map(lambda part: _beliefs(model, examples, part), parts)))
 
 
 def tree_student(examples: Examples, sample: Array, seed: int) -> Array:

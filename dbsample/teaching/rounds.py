@@ -94,7 +94,7 @@ class _Course:
         """A score for every row, and the students' shortfall at every witness."""
         sample = np.flatnonzero(self.taken)
         growing = self.threads.submit(tree_student, self.examples, sample, int(self.rng.integers(2**31)))
-        boosted = boosted_student(self.examples, sample)
+        boosted = boosted_student(self.examples, sample, self.threads)
         trees = growing.result()
         lag = (1 - TREE_SHARE) * self.lesson.lag(boosted) + TREE_SHARE * self.lesson.tree_lag(trees)
         if self.line:
