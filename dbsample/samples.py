@@ -16,18 +16,26 @@ from dbsample.spec import Spec
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dbsample.quality.verdicts import Evaluation
+
 
 class Sample:
     """Rows of the source with its columns and nothing added. `weight_column` adds the weights to an output."""
 
     def __init__(self, source: Source, spec: Spec, plan: Plan | None, result: Result, summary: dict[str, Any]) -> None:
         self.source, self.spec, self.plan, self.result, self._summary = source, spec, plan, result, summary
+        self.evaluation: Evaluation | None = None
 
     def __len__(self) -> int:
         return len(self.result)
 
     def __repr__(self) -> str:
         return f"<Sample: {len(self):,} of {self._summary['rows_in']:,} rows by {self._summary['method']}>"
+
+    def _repr_html_(self) -> str:
+        from dbsample.quality import report
+
+        return report.card(self)
 
     @property
     def weights(self) -> Array:
@@ -58,6 +66,20 @@ class Sample:
         """Replaces a table in the source's database, atomically. One that dbsample did not save needs `overwrite`."""
         Spec.parse({"table": table})
         self.source.save(self.result, self.spec, table, self._weight_column(weight_column), overwrite)
+
+    def evaluate(self, **options: Any) -> "Evaluation":
+        """`dbsample.evaluate` with this sample's source and options. Its report then shows the comparison."""
+        from dbsample.quality import evaluate
+
+        own: dict[str, Any] = self.spec.options() | ({"method": None} if options.get("methods") else {})
+        self.evaluation = evaluate(self.source, **own | options)
+        return self.evaluation
+
+    def report(self, path: str | PathLike[str], evaluation: "Evaluation | None" = None) -> None:
+        """Replaces an HTML file with a page that compares the sample with its source, which is read again."""
+        from dbsample.quality import report
+
+        report.write(self, fspath(path), evaluation or self.evaluation)
 
     def _weight_column(self, name: str | None) -> str | None:
         check_weight_column(Spec.parse({"weight_column": name}).weight_column, self.result.columns)

@@ -19,9 +19,20 @@ from dbsample.errors import UsageError
 @click.option("--output", "-o", metavar="FILE", help="Write a Parquet or CSV file. Default: CSV on standard output.")
 @click.option("--into", metavar="TABLE", help="Save a table in the source's database.")
 @click.option("--overwrite", is_flag=True, help="Let --into replace a table that dbsample did not save.")
+@click.option("--report", metavar="FILE", help="Write an HTML page that compares the sample with its source.")
+@click.option("--evaluate", is_flag=True, help="Add the comparison with random rows to --report. Slower.")
 @as_json
 @spec_options()
-def sample(source: str, output: str | None, into: str | None, overwrite: bool, as_json: bool, **options: Any) -> None:
+def sample(
+    source: str,
+    output: str | None,
+    into: str | None,
+    overwrite: bool,
+    report: str | None,
+    evaluate: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Sample a table of a database, or a file.
 
     SOURCE is a Postgres URL, a DuckDB file, or a Parquet, CSV or Excel file or glob.
@@ -30,7 +41,13 @@ def sample(source: str, output: str | None, into: str | None, overwrite: bool, a
 
     if overwrite and not into:
         raise UsageError("--overwrite applies only to --into.")
+    if evaluate and not report:
+        raise UsageError("--evaluate applies only to --report. On its own, use dbsample evaluate.")
     opened = source_of(source)
+    if report:
+        from dbsample.quality.report import check_path
+
+        check_path(report, opened.files)
     if output:
         opened.check_output(output)
     chosen = dbsample.sample(opened, **options)
@@ -38,10 +55,12 @@ def sample(source: str, output: str | None, into: str | None, overwrite: bool, a
         chosen.save(into, overwrite=overwrite)
     if output:
         chosen.write(output)
+    if report:
+        chosen.report(report, chosen.evaluate() if evaluate else None)
     if as_json:
         printing.dump(chosen.summary())
         return
-    if not (output or into):
+    if not (output or into or report):
         _print_rows(chosen)
     printing.say(printing.outcome(chosen.summary()), err=True)
 
@@ -91,8 +110,7 @@ def demo() -> None:
         ):
             chosen = dbsample.sample(shop, "orders", exclude="user_id", **options)
             call = ", ".join(f"{name}={value!r}" for name, value in options.items())
-            printing.say(
-                f"{purpose}: dbsample.sample(shop, 'orders', exclude='user_id', {call})\n{printing.outcome(chosen.summary())}\n"
-            )
+            printing.say(f"{purpose}: dbsample.sample(shop, 'orders', exclude='user_id', {call})")
+            printing.say(printing.outcome(chosen.summary()) + "\n")
             if "target" in options:
                 printing.say(printing.columns(chosen.summary()) + "\n")
