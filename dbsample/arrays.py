@@ -1,6 +1,7 @@
 """Numbers between Arrow and numpy. pyarrow's own conversions import pandas, which doubles the start-up time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,13 @@ Array = npt.NDArray[Any]
 
 
 def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
-    """Numbers or booleans, possibly read-only. NULL is NaN in floats, and must not occur in the others."""
+    """Numbers or booleans, possibly read-only. NULL is NaN in floats, and must not occur in the others.
+
+    Lists of floats become objects, an array for each row, which is empty for NULL.
+    """
+    if pa.types.is_nested(column.type):
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        return np.fromiter((vector for chunk in chunks for vector in _vectors(chunk)), object, len(column))
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     validity, data = column.buffers()
@@ -20,6 +27,25 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
     kind = "f" if pa.types.is_floating(column.type) else "i"
     values = np.frombuffer(data or b"", f"{kind}{column.type.byte_width}", column.offset + len(column))[column.offset :]
     return np.where(_bits(validity, column), values, np.nan) if column.null_count else values
+
+
+def _vectors(column: pa.Array) -> Iterator[Array]:
+    if not len(column):
+        return
+    values, validity = from_arrow(column.values), column.buffers()[0]
+    present = _bits(validity, column).tolist() if column.null_count else [True] * len(column)
+    for (start, stop), there in zip(pairwise(from_arrow(column.offsets).tolist()), present, strict=True):
+        yield values[start : stop if there else start]
+
+
+def lengths(vectors: Array) -> set[int]:
+    return set(map(len, vectors)) - {0}
+
+
+def matrix(vectors: Array, length: int) -> Array:
+    """Vectors of one length as rows, with zeros for the empty ones."""
+    zeros = np.zeros(length, np.float32)
+    return np.concatenate([zeros[:0], *(v if len(v) else zeros for v in vectors)]).reshape(len(vectors), length)
 
 
 def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Array]:
@@ -32,6 +58,9 @@ def _bits(buffer: pa.Buffer | None, column: pa.Array) -> Array:
 
 
 def to_arrow(values: Array) -> pa.Array:
+    if values.dtype == object:
+        offsets = np.cumsum([0, *map(len, values)], dtype=np.int32)
+        return pa.ListArray.from_arrays(to_arrow(offsets), to_arrow(np.concatenate([np.zeros(0, "f4"), *values])))
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 

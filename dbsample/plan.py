@@ -8,12 +8,18 @@ import numpy as np
 
 from dbsample.arrays import Array
 
+_NEAR = 0.2  # As 1 - cosine.
+
 
 @dataclass(frozen=True)
 class Feature:
     name: str
     weight: float  # The weights of a plan sum to 1.
     span: float  # The difference that counts as 1.
+    length: int = 0  # Of a vector.
+
+
+Plane = tuple[tuple[int, int], ...]  # Places in a vector, each with its factor.
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Split:
     cut: float | str | None
     low: "Tree"
     high: "Tree"
+    plane: Plane = ()  # For a vector, the sum that is compared with the cut.
 
 
 Tree = Split | int
@@ -39,11 +46,29 @@ class Plan:
     curve: tuple[Tree, ...]  # Equal-frequency bins whose leaves add up to a place on a Z-order curve.
     bins: dict[str, Tree]  # Numbered equal-frequency bins of the columns that lead a sort.
 
+    @property
+    def has_vectors(self) -> bool:
+        return any(feature.length for feature in self.features)
+
+    def compared(self) -> dict[str, Feature]:
+        """The features under their names in queries, in the order of the kernels: the most relevant vector is last."""
+        named = [(f"f{place}", feature) for place, feature in enumerate(self.features)]
+        return dict([pair for pair in named if not pair[1].length] + [pair for pair in named[::-1] if pair[1].length])
+
     def weights(self) -> Array:
-        return np.array([feature.weight for feature in self.features])
+        """One for each row of the points. A vector has a row more than its length, marked by minus that length."""
+        each = ([-f.length] + [f.weight] * f.length if f.length else [f.weight] for f in self.compared().values())
+        return np.array([weight for weights in each for weight in weights], float)
 
     def spans(self) -> Array:
-        return np.array([feature.span for feature in self.features])
+        return np.array([feature.span for feature in self.compared().values() for _ in range(feature.length + 1)])
+
+    def searches(self, threshold: float | None) -> bool:
+        """Whether similar rows are best found by a vector: no feature counts more, or it must be nearly the same."""
+        weight = max((feature.weight for feature in self.features if feature.length), default=0)
+        if threshold is None or not weight:
+            return False
+        return weight == self.features[0].weight or (1 - threshold) ** 2 <= weight * _NEAR**2
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -70,6 +95,8 @@ class Plan:
             return
         cut = f"{tree.cut:.6g}" if isinstance(tree.cut, float) else repr(tree.cut)
         low, high = ("is present", "is missing") if tree.cut is None else (f"< {cut}", f">= {cut}")
+        if tree.plane:
+            low, high = "below a plane", "above it"
         yield f"{'  ' * depth}{condition}"
         yield from self._lines(tree.low, f"{tree.column} {low}", depth + 1)
         yield from self._lines(tree.high, f"{tree.column} {high}", depth + 1)
@@ -78,4 +105,5 @@ class Plan:
 def _tree(stored: Any) -> Tree:
     if isinstance(stored, int):
         return stored
-    return Split(stored["column"], stored["cut"], _tree(stored["low"]), _tree(stored["high"]))
+    plane = tuple((place, factor) for place, factor in stored.get("plane", ()))
+    return Split(stored["column"], stored["cut"], _tree(stored["low"]), _tree(stored["high"]), plane)

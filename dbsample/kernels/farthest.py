@@ -4,9 +4,10 @@ import numpy as np
 
 from dbsample.arrays import Array
 from dbsample.kernels.compile import kernel
-from dbsample.kernels.similarity import distances, least
+from dbsample.kernels.similarity import all_pairs, distances, has_vectors, least, nearest
 
 _CHUNK = 128
+_CONTENDERS = 256
 
 
 @kernel
@@ -30,13 +31,38 @@ def _box_distances(points: Array, row: int, low: Array, high: Array, weights: Ar
             out[chunk] += weight * (gap * gap)
 
 
-@kernel
 def farthest_first(points: Array, weights: Array, pinned: Array, count: int, enough: float) -> tuple[Array, Array]:
     """Each point's leader and squared distance to it.
 
     There are `count` leaders, the pinned points among them, and more while a squared distance is above `enough`.
-    Neighbouring points should be stored together: a chunk whose box is far from a new leader is skipped.
     """
+    return (_in_rounds if has_vectors(weights) else _by_boxes)(points, weights, pinned, count, enough)
+
+
+def _in_rounds(points: Array, weights: Array, pinned: Array, count: int, enough: float) -> tuple[Array, Array]:
+    """Boxes rule nothing out in many dimensions. Instead, many leaders at a time meet the points through BLAS."""
+    owners, gaps = np.full(len(pinned), -1), np.full(len(pinned), 2.0)
+    new = np.flatnonzero(pinned) if pinned.any() else np.zeros(1, np.int64)
+    while len(new):
+        found, offered = nearest(points, points[:, new], weights)
+        owners, gaps = np.where(offered < gaps, new[found], owners), np.minimum(offered, gaps)
+        owners[new], gaps[new], count = new, -1.0, count - len(new)
+        order = np.argsort(-gaps, kind="stable")
+        ahead, bar = order[:_CONTENDERS], gaps[order[_CONTENDERS:]].max(initial=0.0)
+        table, left = all_pairs(points[:, ahead], points[:, ahead], weights), gaps[ahead]
+        turns: list[int] = []
+        # A contender is the farthest of all points for as long as it is ahead of those that do not contend.
+        while left[turn := int(left.argmax())] >= bar and (len(turns) < count or left[turn] > enough):
+            turns.append(turn)
+            left = np.minimum(left, table[turn])
+            left[turn] = -1.0
+        new = ahead[turns]
+    return owners, np.maximum(gaps, 0.0)
+
+
+@kernel
+def _by_boxes(points: Array, weights: Array, pinned: Array, count: int, enough: float) -> tuple[Array, Array]:
+    """Neighbouring points should be stored together: a chunk whose box is far from a new leader is skipped."""
     total = points.shape[1]
     low, high = _boxes(points)
     owners, gaps = np.full(total, -1), np.full(total, 2.0)  # A leader's gap is -1 until the end.

@@ -22,7 +22,7 @@ def spanning_tree(points: Array, weights: Array) -> tuple[Array, Array, Array]:
         newest, left = outside[place], total - turn - 1
         joined[turn], parents[newest], lengths[newest] = newest, closest[place], gaps[place] if turn else 0.0
         outside[place], gaps[place], closest[place] = outside[left], gaps[left], closest[left]
-        for feature in range(len(weights)):
+        for feature in range(len(points)):
             packed[feature, place] = packed[feature, left]
         distances(points, newest, packed, 0, left, weights, scratch)
         for other in range(left):

@@ -2,7 +2,10 @@
 
 Points are stored one feature to a row, so that every inner loop runs over neighbouring memory and vectorises.
 Symbols are whole numbers and missing values lie far from everything, so one formula serves all features.
+Vectors come last, as `Plan.weights` lays them out. Their difference is half their squared distance: 1 - cosine.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from dbsample.kernels.compile import kernel
 _FINITE = 1e308
 _INFINITE = 1.4e308
 _MISSING = 1.7e308
+_TABLE_ENTRIES = 2**22
 
 
 @kernel
@@ -30,14 +34,74 @@ def scaled(values: Array, spans: Array) -> Array:
 def distances(points: Array, row: int, others: Array, start: int, stop: int, weights: Array, out: Array) -> None:
     """Fills out[:stop - start] with the squared distances from points[:, row] to others[:, start:stop]."""
     count = stop - start
+    if len(weights) > len(points):  # They come from `tabulated`.
+        for other in range(count):
+            out[other] = weights[int(points[0, row]) + int(others[1, start + other])]
+        return
     for other in range(count):
         out[other] = 0.0
     for feature in range(len(weights)):
         value, weight, column = points[feature, row], weights[feature], others[feature, start:stop]
+        if weight < 0:
+            _add_vectors(points, row, others, start, stop, weights, feature, out)
+            return
         for other in range(count):
             gap = column[other] - value
             gap = gap * gap
             out[other] += weight * (gap if gap < 1.0 else 1.0)
+
+
+@kernel
+def _add_vectors(
+    points: Array, row: int, others: Array, start: int, stop: int, weights: Array, first: int, out: Array
+) -> None:
+    while first < len(weights):
+        squares, end = np.zeros(stop - start), first + 1 - int(weights[first])
+        for place in range(first, end):
+            value, column = points[place, row], others[place, start:stop]
+            for other in range(stop - start):
+                squares[other] += (column[other] - value) ** 2
+        for other in range(stop - start):
+            out[other] += weights[first + 1] * min(1.0, squares[other] / 2) ** 2
+        first = end
+
+
+def has_vectors(weights: Array) -> bool:
+    return bool((weights < 0).any())
+
+
+def all_pairs(points: Array, others: Array, weights: Array) -> Array:
+    """The squared distances that `distances` gives, to the last bit, with a BLAS product for each vector."""
+    firsts = np.flatnonzero(weights < 0).tolist()
+    plain = slice(firsts[0] if firsts else None)
+    table = _plain_pairs(np.ascontiguousarray(points[plain]), np.ascontiguousarray(others[plain]), weights[plain])
+    for first, end in pairwise([*firsts, len(weights)]):
+        left, right = points[first:end], others[first:end]
+        _add_products(table, left.T @ right, *(np.einsum("ij,ij->j", v, v) for v in (left, right)), weights[end - 1])
+    return table
+
+
+@kernel
+def _plain_pairs(points: Array, others: Array, weights: Array) -> Array:
+    table = np.empty((points.shape[1], others.shape[1]))
+    for row in range(len(table)):
+        distances(points, row, others, 0, others.shape[1], weights, table[row])
+    return table
+
+
+@kernel
+def _add_products(table: Array, products: Array, left: Array, right: Array, weight: float) -> None:
+    for row in range(len(left)):
+        for other in range(len(right)):
+            table[row, other] += weight * min(1.0, (left[row] + right[other]) / 2 - products[row, other]) ** 2
+
+
+def tabulated(points: Array, weights: Array) -> tuple[Array, Array]:
+    """Points and weights that give the same distances sooner: places in a table of all pairs, and that table."""
+    count = points.shape[1]
+    if not (has_vectors(weights) and 4 <= count**2 <= _TABLE_ENTRIES):
+        return points, weights
+    return np.outer([count, 1.0], np.arange(count)), all_pairs(points, points, weights).ravel()
 
 
 @kernel
@@ -54,9 +118,20 @@ def least(values: Array, count: int) -> int:
     return first
 
 
-@kernel
 def nearest(points: Array, others: Array, weights: Array) -> tuple[Array, Array]:
     """For each point, the first nearest of `others` and the squared distance to it."""
+    if not has_vectors(weights):
+        return _nearest(points, others, weights)
+    found, gaps = np.empty(points.shape[1], np.int64), np.empty(points.shape[1])
+    step = max(64, _TABLE_ENTRIES // 4 // others.shape[1])
+    for start in range(0, len(found), step):
+        table = all_pairs(points[:, start : start + step], others, weights)
+        found[start : start + step], gaps[start : start + step] = table.argmin(axis=1), table.min(axis=1)
+    return found, gaps
+
+
+@kernel
+def _nearest(points: Array, others: Array, weights: Array) -> tuple[Array, Array]:
     count = others.shape[1]
     found, gaps, scratch = np.empty(points.shape[1], np.int64), np.empty(points.shape[1]), np.empty(count)
     for row in range(points.shape[1]):

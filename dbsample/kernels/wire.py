@@ -5,6 +5,13 @@ import numpy as np
 from dbsample.arrays import Array
 from dbsample.kernels.compile import kernel
 
+_NAN = 0x7FC00000
+
+
+@kernel
+def _word(data: Array, at: int) -> np.int32:
+    return np.int32((np.int64(data[at]) << 24) | (data[at + 1] << 16) | (data[at + 2] << 8) | data[at + 3])
+
 
 @kernel
 def fields(data: Array, rows: int, columns: int) -> tuple[Array, Array]:
@@ -14,7 +21,7 @@ def fields(data: Array, rows: int, columns: int) -> tuple[Array, Array]:
     for row in range(rows):
         at += 2
         for column in range(columns):
-            length = np.int32((np.int64(data[at]) << 24) | (data[at + 1] << 16) | (data[at + 2] << 8) | data[at + 3])
+            length = _word(data, at)
             starts[column, row], lengths[column, row] = at + 4, length
             at += 4 + max(int(length), 0)
     return starts, lengths
@@ -41,3 +48,18 @@ def any_width(data: Array, starts: Array, lengths: Array) -> tuple[Array, Array]
         for byte in range(lengths[row]):
             out[offsets[row] + byte] = data[starts[row] + byte]
     return offsets, out
+
+
+@kernel
+def real_arrays(data: Array, starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Offsets, and the bits of the elements, with NaN for NULL. An array of arrays is one NaN, and so no vector."""
+    offsets, bits = np.zeros(len(starts) + 1, np.int32), np.empty(np.maximum(lengths, 0).sum() // 4, np.int32)
+    count = 0
+    for row in range(len(starts)):
+        dimensions, at = _word(data, starts[row]) if lengths[row] > 0 else 0, starts[row] + 20
+        for _ in range(_word(data, starts[row] + 12) if dimensions == 1 else min(1, int(dimensions))):
+            present = dimensions == 1 and _word(data, at) == 4
+            bits[count] = _word(data, at + 4) if present else _NAN
+            at, count = at + (8 if present else 4), count + 1
+        offsets[row + 1] = count
+    return offsets, bits[:count]

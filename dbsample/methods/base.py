@@ -26,6 +26,13 @@ class Stratum:
     part: int  # The digest of its `by` group.
     identity: tuple[int, int]  # Its cell and its number there, which are the same on every engine.
 
+    def tabulated(self) -> "Stratum":
+        """For a method that compares most pairs of points."""
+        from dbsample.kernels.similarity import tabulated
+
+        points, weights = tabulated(self.points, self.weights)
+        return replace(self, points=points, weights=weights)
+
     def subset(self, kept: Array, counts: Array) -> "Stratum":
         each = {name: getattr(self, name)[kept] for name in ("labels", "pinned", "working_sets")}
         return replace(self, points=np.ascontiguousarray(self.points[:, kept]), counts=counts, **each)
@@ -35,7 +42,7 @@ class Stratum:
 class Candidates:
     """A `spread` sample to choose from."""
 
-    values: Array  # Unscaled, one feature to a row, with symbols as codes from 0.
+    values: Array  # Unscaled, in the rows of `Plan.weights`, with symbols as codes from 0.
     symbolic: Array
     plan: Plan
     labels: Array

@@ -8,6 +8,7 @@ from dbsample.spec import Spec
 
 _PAIRS = 200_000_000  # Prototypes, over all trials, times judges. Beyond this, fewer rows judge.
 _FEWEST_JUDGES = 512
+_ELEMENTS = 32  # Of vectors, which cost about as much as a pair of plain rows.
 
 
 def pool_rows(size: int) -> int:
@@ -22,7 +23,8 @@ def choose(pool: Candidates, quotas: Array, spec: Spec) -> Array:
     trials = np.array([_trial(pool, quotas, rng) for _ in range(spec.trials or 1)])
     pinned = np.broadcast_to(np.flatnonzero(pool.pinned), (len(trials), int(pool.pinned.sum())))
     prototypes = np.ascontiguousarray(np.hstack([trials, pinned]))
-    judges = rng.permutation(len(pool.labels))[: max(_FEWEST_JUDGES, _PAIRS // prototypes.size)]
+    pairs = _PAIRS // (1 + sum(feature.length for feature in pool.plan.features) // _ELEMENTS)
+    judges = rng.permutation(len(pool.labels))[: max(_FEWEST_JUDGES, pairs // prototypes.size)]
     points = scaled(pool.values, pool.plan.spans())
     scores = trial_scores(points, pool.plan.weights(), pool.labels, prototypes, judges, pool.weights[judges])
     return np.asarray(trials[np.argmax(scores)])

@@ -14,7 +14,8 @@ from dbsample.spec import Spec
 from dbsample.sql import census
 from dbsample.sql.rows import Rows
 
-COMPARABLE = NUMBERS | SYMBOLS
+ORDERED = NUMBERS | SYMBOLS
+COMPARABLE = ORDERED | {Kind.VECTOR}
 _TAIL = 100  # The robust scale leaves out one value in this many at each end.
 _EVIDENCE = 20  # In fewer rows than this, any column may be unique by chance.
 _ID_NAME = re.compile(r"(?i:(^|[_ ])(id|key|uuid|index|rowid))$|[a-z]I[dD]$")
@@ -50,6 +51,20 @@ def asked_for(spec: Spec) -> Sequence[str] | None:
     return list(spec.relevance) if spec.features is None and isinstance(spec.relevance, dict) else spec.features
 
 
+def without_vectors(pilot: Sequence[Observed], spec: Spec) -> dict[str, str]:
+    """The array columns that cannot be compared, and why."""
+    faults = {}
+    for seen in pilot:
+        if seen.column.kind is Kind.VECTOR and not seen.cloud:
+            name, sizes = seen.column.name, sorted(seen.lengths)
+            faults[name] = "its arrays are not vectors of 2 or more elements" if sizes else "no vectors were seen in it"
+            if len(sizes) > 1:
+                faults[name] = f"its arrays differ in length, from {sizes[0]} to {sizes[-1]}"
+            if sizes and asked_for(spec) is not None:
+                raise UsageError(f"{name!r} cannot be a feature: {faults[name]}. Leave such rows out with where.")
+    return faults
+
+
 def is_identifier(seen: Observed, total: int) -> bool:
     """Nearly unique text, or unique integers that are named like an id or counted off like one."""
     named = bool(_ID_NAME.search(seen.column.name))
@@ -71,6 +86,8 @@ def spans(snapshot: Snapshot, rows: Rows, pilot: Sequence[Observed], total: int,
     """The span of each column that is not constant. The table is asked only what the pilot cannot tell."""
     found = {seen.column: _span(seen, scale) for seen in pilot if seen.varies}
     partial = bool(pilot) and len(pilot[0].ranks) < total
+    found |= {seen.column: 1.0 for seen in pilot if seen.cloud and partial}
+    pilot = [seen for seen in pilot if not seen.cloud]
     doubts = [s.column for s in pilot if not found.get(s.column) or (scale == "range" and not s.column.symbolic)]
     for start in range(0, len(doubts) * partial, 500):
         measured = snapshot.one(census.extremes(rows, doubts[start : start + 500]))
@@ -82,7 +99,7 @@ def spans(snapshot: Snapshot, rows: Rows, pilot: Sequence[Observed], total: int,
 
 
 def _span(seen: Observed, scale: str) -> float:
-    if seen.column.symbolic:
+    if seen.column.symbolic or seen.cloud:
         return 1.0
     values = np.sort(seen.numbers())
     values = values[np.isfinite(values)]

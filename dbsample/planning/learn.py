@@ -24,11 +24,12 @@ def learn(snapshot: Snapshot, rows: Rows, spec: Spec, total: int, cell_rows: int
     if cell_rows is None:
         usable, ignored = [], {}
     target = rows.named([spec.target] if spec.target else [])
-    leading = [*target, *(rows.key or rows.columns)[:1]]
-    wanted = [column for column in dict.fromkeys([*usable, *leading]) if column.kind in features.COMPARABLE]
+    leading = [column for column in [*target, *(rows.key or rows.columns)[:1]] if column.kind in features.ORDERED]
+    wanted = list(dict.fromkeys([*usable, *leading]))
     cells = min(_MOST_CELLS, max(_CELLS, total // _ROWS_IN_CELL))
     pilot = {seen.column: seen for seen in observe(snapshot, rows, wanted, total, PILOT_ROWS * cells // _CELLS)}
 
+    ignored |= features.without_vectors([pilot[column] for column in usable], spec)
     if features.asked_for(spec) is None:
         ignored |= {c.name: "an identifier" for c in usable if features.is_identifier(pilot[c], total)}
     varied = [pilot[column] for column in usable if column.name not in ignored]
@@ -38,11 +39,13 @@ def learn(snapshot: Snapshot, rows: Rows, spec: Spec, total: int, cell_rows: int
     weights = relevance.weights(varied, pilot.get(target[0]) if target else None, spec)
 
     ranked = sorted(zip(weights, varied, strict=True), key=lambda pair: (-pair[0], pair[1].column.name))
-    chosen = tuple(Feature(seen.column.name, weight, spans[seen.column]) for weight, seen in ranked)
+    chosen = tuple(Feature(s.column.name, w, spans[s.column], s.cloud.length if s.cloud else 0) for w, s in ranked)
     varied = [seen for _, seen in ranked]
-    sorted_by = [pilot[column] for column in leading if column in pilot] + varied[:1]
-    bins = {seen.column.name: tree.bins(seen, _BUCKET_BITS) for seen in sorted_by}
-    return _with_tree(Plan(total, chosen, ignored, 0, (1.0,), (), bins), varied, cell_rows or total, cells)
+    sorted_by = [pilot[column] for column in leading] + varied[:1]
+    bins = {seen.column.name: tree.bins(seen, _BUCKET_BITS) for seen in sorted_by if not seen.cloud}
+    plan = Plan(total, chosen, ignored, 0, (1.0,), (), bins)
+    # A search has no cells. So a refresh that finds a leader gone looks for its followers everywhere.
+    return _with_tree(plan, [] if plan.searches(spec.threshold) else varied, cell_rows or total, cells)
 
 
 def _with_tree(plan: Plan, pilot: Sequence[Observed], cell_rows: int, cells: int) -> tuple[Plan, Array]:
@@ -55,4 +58,7 @@ def _with_tree(plan: Plan, pilot: Sequence[Observed], cell_rows: int, cells: int
     root, sizes = splitter.tree(margin * cell_rows * seen / plan.rows, cells)
     shares = tuple(size / seen for size in sizes)
     plan = Plan(plan.rows, plan.features, plan.ignored, root, shares, splitter.curve(), plan.bins)
-    return plan, np.array([column.numbers() for column in pilot])
+    by_name = {column.column.name: column for column in pilot}
+    return plan, np.vstack(
+        [by_name[feature.name].numbers() for feature in plan.compared().values()], dtype=float
+    ).copy()

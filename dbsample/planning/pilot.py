@@ -1,18 +1,22 @@
 """The pilot: a deterministic subset of the table, from which the plan is learned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
 
-from dbsample.arrays import Array, from_arrow
+from dbsample.arrays import Array, from_arrow, lengths
 from dbsample.backends.base import Snapshot
-from dbsample.columns import Column
+from dbsample.columns import Column, Kind
 from dbsample.sql import thinning
 from dbsample.sql.elements import numbered
 from dbsample.sql.rows import Rows
+
+if TYPE_CHECKING:
+    from dbsample.planning.clouds import Cloud
 
 PILOT_ROWS = 16_384
 _CUT_LENGTH = 64  # Text is split by its start, so long values never travel.
@@ -26,6 +30,8 @@ class Observed:
     levels: Array  # Its distinct present values, ascending.
     ranks: Array  # Each row's place in `levels`, or len(levels) where the value is missing.
     distinct: int  # Above len(levels) if long texts start alike.
+    cloud: "Cloud | None" = None  # Of vectors of one length. Their levels only tell them apart.
+    lengths: frozenset[int] = frozenset()  # Of arrays.
 
     @cached_property
     def counts(self) -> Array:
@@ -41,6 +47,8 @@ class Observed:
 
     def numbers(self) -> Array:
         """The rows' values, with symbols as their ranks and NaN for missing."""
+        if self.cloud:
+            return self.cloud.units.T
         levels = np.arange(len(self.levels)) if self.column.symbolic else self.levels
         return np.append(levels.astype(float), np.nan)[self.ranks]
 
@@ -70,11 +78,26 @@ def observe(snapshot: Snapshot, rows: Rows, columns: Sequence[Column], total: in
     table = snapshot.fetch(thinning.pilot(rows, wanted, total).query(*sent))
     found = []
     for column, array in zip(columns, table.columns, strict=False):
+        if column.kind is Kind.VECTOR:
+            found.append(_vectors(column, from_arrow(array)))
+            continue
         levels, ranks = _ranked_text(array.to_pylist()) if column.symbolic else _ranked(from_arrow(array))
         whole = _ranked(from_arrow(table[f"h{column.index}"]))[0] if column.symbolic else levels
-        found.append((column, levels, ranks, len(whole)))
-    order = np.lexsort([ranks for _, _, ranks, _ in found])
-    return [Observed(column, levels, ranks[order], distinct) for column, levels, ranks, distinct in found]
+        found.append(Observed(column, levels, ranks, len(whole)))
+    order = np.lexsort([seen.ranks for seen in found])
+    return [
+        replace(seen, ranks=seen.ranks[order], cloud=seen.cloud and replace(seen.cloud, units=seen.cloud.units[order]))
+        for seen in found
+    ]
+
+
+def _vectors(column: Column, vectors: Array) -> Observed:
+    from dbsample.planning.clouds import Cloud
+
+    found = frozenset(lengths(vectors))
+    cloud = Cloud.of(vectors, max(found)) if len(found) == 1 and max(found) > 1 else None
+    levels, ranks = _ranked(np.where(cloud.present, cloud.ranks(), np.nan) if cloud else np.full(len(vectors), np.nan))
+    return Observed(column, levels, ranks, len(levels), cloud, found)
 
 
 def _ranked(values: Array) -> tuple[Array, Array]:

@@ -29,7 +29,9 @@ def weights(features: Sequence[Observed], target: Observed | None, spec: Spec) -
 
 
 def binned(seen: Observed) -> Array:
-    """Equal-frequency bins, and one more for missing values."""
+    """Equal-frequency bins, or clusters of vectors, and one more for missing values."""
+    if seen.cloud:
+        return seen.cloud.clusters(_BINS)
     return np.searchsorted(np.append(seen.edges(_BINS), len(seen.levels)), seen.ranks, side="right")
 
 

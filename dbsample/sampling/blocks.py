@@ -1,6 +1,6 @@
 """Cuts a sorted stream of rows into strata, and runs a method on each."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -8,9 +8,10 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from dbsample.arrays import Array, columns_of, to_batch
+from dbsample.arrays import Array, columns_of, lengths, matrix, to_batch
+from dbsample.errors import UsageError
 from dbsample.methods.base import Stratum
-from dbsample.plan import Plan
+from dbsample.plan import Feature, Plan
 from dbsample.sql.strata import Layout
 
 Block = dict[str, Array]  # Columns of whole strata, with the rows at each point in count.
@@ -28,12 +29,9 @@ class Representing:
     @property
     def schema(self) -> pa.Schema:
         whole = ["loc", "opens", *["part", "pinned"] * self.detailed]
-        real = ["weight", *["reach", *self._features] * self.detailed]
-        return pa.schema([(name, pa.int64()) for name in whole] + [(name, pa.float64()) for name in real])
-
-    @property
-    def _features(self) -> list[str]:
-        return [f"f{place}" for place in range(len(self.plan.features))]
+        fields = [(name, pa.int64()) for name in whole] + [("weight", pa.float64())]
+        features = [(n, pa.list_(pa.float32()) if f.length else pa.float64()) for n, f in self.plan.compared().items()]
+        return pa.schema(fields + [("reach", pa.float64()), *features] * self.detailed)
 
     def jobs(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Callable[[], pa.RecordBatch]]:
         return (partial(self._run, block) for block in blocks(batches, self.layout))
@@ -48,11 +46,9 @@ class Representing:
                 reach[start : start + len(found)] = _reach(stratum, found)
         weights = np.bincount(owners, block["count"], len(owners))
         kept = np.flatnonzero(weights)
-        columns = {"part": np.zeros_like(owners), "pinned": np.zeros_like(owners)} | block
-        columns |= {"opens": opens, "weight": weights, "reach": reach}
-        return to_batch(
-            {f.name: columns[f.name][kept].astype(np.int64 if f.type == pa.int64() else float) for f in self.schema}
-        )
+        whole = {name: block.get(name, np.zeros_like(owners)).astype(np.int64) for name in ("loc", "part", "pinned")}
+        columns = block | whole | {"opens": opens, "weight": weights, "reach": reach}
+        return to_batch({name: columns[name][kept] for name in self.schema.names})
 
 
 def _reach(stratum: Stratum, owners: Array) -> Array:
@@ -99,11 +95,29 @@ def _starts(block: Block, layout: Layout) -> Array:
     return np.flatnonzero(_changes(block, block["place"] // layout.stratum_size))
 
 
-def points_of(block: Block, plan: Plan) -> Array:
-    """The columns f0, f1... as the kernels compare them."""
+def units_of(vectors: Array, feature: Feature) -> Array:
+    from dbsample.kernels.vectors import FINE, units
+
+    if others := lengths(vectors) - {feature.length}:
+        raise UsageError(
+            f"{feature.name!r} has vectors of {feature.length} elements, and also of {min(others)}. "
+            "Leave those rows out with where, or the column with exclude."
+        )
+    return units(matrix(vectors, feature.length), FINE)
+
+
+def values_of(block: Block, features: Mapping[str, Feature]) -> Array:
+    """Unscaled, a feature to a row, and a vector to several."""
+    rows = [units_of(block[name], f).T if f.length else block[name][None] for name, f in features.items()]
+    return np.concatenate(rows, out=np.empty((sum(map(len, rows)), rows[0].shape[1])))
+
+
+def points_of(block: Block, plan: Plan, first: Mapping[str, Feature] | None = None) -> Array:
+    """The columns f0, f1... as the kernels compare them, or only the `first` in that order."""
     from dbsample.kernels.similarity import scaled
 
-    return scaled(np.array([block[f"f{place}"] for place in range(len(plan.features))]), plan.spans())
+    values = values_of(block, first or plan.compared())
+    return scaled(values, plan.spans()[: len(values)])
 
 
 def strata(block: Block, plan: Plan, layout: Layout) -> Iterator[tuple[int, Stratum]]:

@@ -16,13 +16,14 @@ from dbsample.sampling.job import Job, Picks
 
 _SURPLUS = 4
 _ALL_ROWS = 65_536  # Up to here every row is offered, and the similarity is exact.
+_ALL_VECTORS = 16_384
 _PILOT_SHARE = 8
 
 
 def pick(job: Job) -> Picks:
     parts, shares = quotas.parts(job.groups), job.shares()
     digests = [-1 - part[0].digest if part[0].pinned else part[0].digest for part in parts]
-    surplus = max(_SURPLUS, _ALL_ROWS / shares.sum())
+    surplus = max(_SURPLUS, (_ALL_VECTORS if job.plan.has_vectors else _ALL_ROWS) / shares.sum())
     rates = {
         d: surplus * share / sum(g.members for g in part) for d, part, share in zip(digests, parts, shares, strict=True)
     }
@@ -72,5 +73,6 @@ def _merge(job: Job, offered: dict[str, Array], members: Array, size: int) -> tu
     pinned = offered["pinned"][members] > 0
     owners, gaps = farthest_first(points, job.plan.weights(), pinned, size, 1.5)
     weights = np.bincount(owners, offered["weight"][members], len(members))
-    radius = float((np.sqrt(gaps) + offered["reach"][members]).max())
+    power = 2 if job.plan.has_vectors else 1  # 1 - cosine breaks the inequality. Its root does not.
+    radius = float((np.sqrt(gaps) ** (1 / power) + offered["reach"][members] ** (1 / power)).max() ** power)
     return offered["loc"][members][weights > 0], weights[weights > 0], radius

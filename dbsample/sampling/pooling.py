@@ -10,6 +10,7 @@ from dbsample.methods.base import Candidates, PoolMethod
 from dbsample.planning import quotas
 from dbsample.planning.quotas import Lot
 from dbsample.sampling import drawing
+from dbsample.sampling.blocks import values_of
 from dbsample.sampling.job import Job, Picks
 from dbsample.sql import draws, strata
 from dbsample.sql.elements import Query
@@ -54,11 +55,13 @@ def pick(job: Job) -> Picks:
 
 
 def _candidates(job: Job, pool: dict[str, Array], parts: Array, pinned: Array) -> Candidates:
-    symbolic = np.array([column.symbolic for column in strata.feature_columns(job.rows, job.plan)])
-    values = [_codes(pool[f"f{place}"]) if symbol else pool[f"f{place}"] for place, symbol in enumerate(symbolic)]
+    features = job.plan.compared()
+    symbols = {name: _codes(pool[name]) for name, f in features.items() if job.rows.column(f.name).symbolic}
+    values = values_of(pool | symbols, features)
+    symbolic = np.array([name in symbols for name, f in features.items() for _ in range(f.length + 1)])
     classify = job.spec.task == "classification"
     labels = _codes(pool["label"]).astype(np.int64) if classify else pool["label"]
-    return Candidates(np.array(values) + 0.0, symbolic, job.plan, labels, classify, pool["weight"], parts, pinned)
+    return Candidates(values + 0.0, symbolic, job.plan, labels, classify, pool["weight"], parts, pinned)
 
 
 def _codes(hashes: Array) -> Array:

@@ -1,9 +1,11 @@
 """Runs the methods that work on one stratum at a time."""
 
+from dbsample.backends.base import StrataTask
 from dbsample.methods.base import StratumMethod
 from dbsample.sampling.blocks import Representing
 from dbsample.sampling.job import Job, Picks
-from dbsample.sql.strata import Layout, Strata, strata
+from dbsample.sampling.searching import Searching
+from dbsample.sql.strata import Layout, Strata, shuffled, strata
 
 
 def layout(job: Job) -> Layout:
@@ -20,13 +22,21 @@ def layout(job: Job) -> Layout:
 
 
 def query(job: Job) -> Strata:
+    if job.plan.searches(job.spec.threshold):
+        return shuffled(job.rows, job.plan, job.by, job.spec.seed)
     return strata(job.rows, job.plan, layout(job), job.spec.seed)
 
 
-def pick(job: Job) -> Picks:
+def _task(job: Job) -> StrataTask:
     assert isinstance(job.method, StratumMethod)
     represent, spec = job.method.represent, job.spec  # The task is sent to a cluster without the job.
-    task = Representing(job.plan, layout(job), lambda stratum: represent(stratum, spec))
+    if spec.threshold is not None and job.plan.searches(spec.threshold):
+        return Searching(job.plan, spec.threshold, job.total)
+    return Representing(job.plan, layout(job), lambda stratum: represent(stratum.tabulated(), spec))
+
+
+def pick(job: Job) -> Picks:
+    task = _task(job)
     with job.progress.stage("strata", job.total):
         staged = job.snapshot.stage_strata(query(job), task, job.progress)
     facts = {"strata": staged.strata} | ({} if job.spec.threshold is None else {"similarity": job.spec.threshold})

@@ -18,6 +18,7 @@ class Dialect:
     double_type = "DOUBLE"
     text_pattern: str  # Text that compares by code point, whatever the column's collation.
     quotient_pattern: str
+    element_pattern = "CAST(CAST({0}[{1} + 1] AS REAL) AS DOUBLE PRECISION)"  # Of a vector, from 0, inside `reading`.
     md5_pattern: str  # The first 32 bits of the MD5, as an integer.
     uuid_pattern: str  # The first 32 bits of a UUID plus its last 60.
     digest_pattern: str  # 64 bits. The engine's own hash: fast, and never used to order rows.
@@ -71,8 +72,9 @@ class Dialect:
         """An array of 32-bit floats."""
         raise NotImplementedError
 
-    def component(self, vector: Expression, index: int) -> Expression:
-        return self.double(Template(f"({{0}})[{index + 1}]", vector))
+    def reading(self, column: Column, value: Expression, expression: Expression) -> Expression:
+        """An expression that names many elements of one vector."""
+        return expression
 
     def digest(self, values: Sequence[Typed]) -> Expression:
         arguments = ", ".join(f"{{{place}}}" for place in range(len(values)))
@@ -127,6 +129,11 @@ class PostgresDialect(Dialect):
     def vector(self, column: Column, value: Expression) -> Expression:
         return Template("CAST({0} AS REAL[])", value)
 
+    def reading(self, column: Column, value: Expression, expression: Expression) -> Expression:
+        # A long array would be fetched from its TOAST table again for each element.
+        pattern = "(SELECT {0} FROM (SELECT ({1})[:] AS {2} OFFSET 0) AS unpacked)"
+        return Template(pattern, expression, self.vector(column, value), value)
+
     def _hashable(self, column: Column, value: Expression) -> Expression:
         # Postgres folds 64-bit integers and timestamps to 32 bits before it hashes them.
         if column.kind is Kind.INTEGER:
@@ -147,6 +154,7 @@ class SparkDialect(Dialect):
     quotient_pattern = "({0} DIV {1})"
     md5_pattern = "CAST(conv(substr(md5({0}), 1, 8), 16, 10) AS BIGINT)"
     digest_pattern = "xxhash64({})"
+    element_pattern = "CAST(CAST(get({0}, {1}) AS FLOAT) AS DOUBLE)"
 
     def __init__(self, broadcasts: bool = False) -> None:
         super().__init__()
@@ -173,9 +181,6 @@ class SparkDialect(Dialect):
 
     def vector(self, column: Column, value: Expression) -> Expression:
         return Template("CAST({0} AS ARRAY<FLOAT>)", value)
-
-    def component(self, vector: Expression, index: int) -> Expression:
-        return self.double(sa.func.get(vector, index))
 
     def _hashable(self, column: Column, value: Expression) -> Expression:
         # Spark's hash skips a NULL, so that (1, NULL) would equal (NULL, 1). It refuses maps.

@@ -38,7 +38,7 @@ def row_code(rows: Rows) -> Expression:
 
 def _content(rows: Rows) -> list[Column]:
     """A few cheap columns. A weak code costs time only: all the values order the rows that share it."""
-    usable = [column for column in rows.columns if column.kind not in (Kind.VECTOR, Kind.OTHER)]
+    usable = [column for column in rows.columns if column.kind is not Kind.OTHER]
     cheap = [column for column in usable if column.kind not in (Kind.TEXT, Kind.BYTES)]
     chosen = cheap if len(cheap) >= _CONTENT_COLUMNS // 2 else usable
     return chosen[:: -(-len(chosen) // _CONTENT_COLUMNS) or 1]
@@ -52,9 +52,9 @@ def _code(rows: Rows, column: Column) -> Expression:
         code = Template(dialect.uuid_pattern, raw(column))
     elif column.kind is Kind.BYTES:
         code = Template(dialect.md5_pattern, raw(column))
-    elif column.kind in (Kind.FLOAT, Kind.TIME, Kind.BOOLEAN) or (column.kind is Kind.DECIMAL and not rows.key):
+    elif column.kind in (Kind.FLOAT, Kind.TIME, Kind.BOOLEAN, Kind.VECTOR) or (column.kind is Kind.DECIMAL and not rows.key):
         # Both functions skip NULL, which so gets the lowest code.
-        above = sa.func.greatest(rows.value(column), dialect.literal(-_FLOAT_LIMIT))
+        above = sa.func.greatest(_number(rows, column), dialect.literal(-_FLOAT_LIMIT))
         return bigint(
             sa.func.floor(sa.func.least(above, dialect.literal(_FLOAT_LIMIT)) * dialect.literal(_FLOAT_STEPS))
         )
@@ -62,3 +62,10 @@ def _code(rows: Rows, column: Column) -> Expression:
         text = dialect.text(raw(column))
         code = Template(dialect.md5_pattern, text if rows.key else sa.func.left(text, _TEXT_PREFIX))
     return code if rows.key else sa.func.coalesce(code, PRIME - 1)
+
+
+def _number(rows: Rows, column: Column) -> Expression:
+    if column.kind is not Kind.VECTOR:
+        return rows.value(column)
+    first = sa.literal_column(rows.dialect.element_pattern.format(raw(column).name, 0))
+    return rows.dialect.reading(column, raw(column), first)

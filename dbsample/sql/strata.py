@@ -6,21 +6,43 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dbsample.columns import NUMBERS, Column
-from dbsample.plan import Plan, Tree
+from dbsample.columns import NUMBERS, Column, Kind
+from dbsample.plan import Plan, Plane, Tree
 from dbsample.spec import Spec
 from dbsample.sql.elements import Expression, Query, ascending, bigint, names, numbered, ref, refs, total
 from dbsample.sql.hashing import row_code, scatter
-from dbsample.sql.rows import PINNED, Rows
+from dbsample.sql.rows import PINNED, Rows, raw
 
 
 def leaf(rows: Rows, tree: Tree) -> Expression:
     """The leaf of `tree` that a row falls in."""
-    if isinstance(tree, int):
-        return sa.literal_column(str(tree))
-    value = rows.value(rows.column(tree.column))
-    is_low = value.is_not(None) if tree.cut is None else value < rows.dialect.literal(tree.cut)
-    return sa.case((is_low, leaf(rows, tree.low)), else_=leaf(rows, tree.high))
+    return _sum_of_leaves(rows, [tree])
+
+
+def _sum_of_leaves(rows: Rows, trees: Sequence[Tree]) -> Expression:
+    vectors: dict[Column, None] = {}
+
+    def case(tree: Tree) -> Expression:
+        if isinstance(tree, int):
+            return sa.literal_column(str(tree))
+        column = rows.column(tree.column)
+        if tree.plane:
+            vectors[column] = None
+        value = _height(rows, column, tree.plane) if tree.plane else rows.value(column)
+        is_low = value.is_not(None) if tree.cut is None else value < rows.dialect.literal(tree.cut)
+        return sa.case((is_low, case(tree.low)), else_=case(tree.high))
+
+    found = total([case(tree) for tree in trees])
+    for column in vectors:
+        found = rows.dialect.reading(column, raw(column), found)
+    return found
+
+
+def _height(rows: Rows, column: Column, plane: Plane) -> Expression:
+    """Written out as text: SQLAlchemy would take seconds over the thousands of terms in a tree."""
+    element = rows.dialect.element_pattern
+    terms = (f"{factor} * {element.format(raw(column).name, place)}" for place, factor in plane)
+    return sa.literal_column(f"({' + '.join(terms)})")
 
 
 def feature_columns(rows: Rows, plan: Plan) -> tuple[Column, ...]:
@@ -28,7 +50,7 @@ def feature_columns(rows: Rows, plan: Plan) -> tuple[Column, ...]:
 
 
 def curve(rows: Rows, plan: Plan) -> Expression:
-    return total([leaf(rows, bins) for bins in plan.curve])
+    return _sum_of_leaves(rows, plan.curve)
 
 
 def quantity_bin(rows: Rows, plan: Plan, spec: Spec) -> Expression:
@@ -74,8 +96,8 @@ def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
     compared = [*feature_columns(rows, plan), *([layout.label] if layout.label and layout.labels_apart else [])]
     parts = [rows.group(layout.by).label("part")] * bool(layout.by) + [bigint(leaf(rows, plan.tree)).label("cell")]
     values = [*measured(rows, plan, layout.label), *[PINNED] * rows.has_pins]
-    # Numbers are sorted as they are sent. Symbols are sent as hashes, and sorted as text.
-    texts = {c: rows.exact(c).label(f"s{c.index}") for c in compared if c.kind not in NUMBERS}
+    # Numbers and vectors are sorted as they are sent. Symbols are sent as hashes, and sorted as text.
+    texts = {c: rows.exact(c).label(f"s{c.index}") for c in compared if c.kind not in {*NUMBERS, Kind.VECTOR}}
     sort = [ref("z"), *(texts.get(column, value) for column, value in zip(compared, values[1:], strict=False))]
     ties = numbered("t", _ties(rows, compared, seed))
     keyed = rows.query(*parts, curve(rows, plan).label("z"), *values, *texts.values(), *ties).subquery("keyed")
@@ -87,6 +109,13 @@ def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
         places.append(bigint((sa.func.rank().over(**window) - 1) % layout.working_sets).label("working_set"))
     placed = sa.select(*refs([*parts, *values, *ties]), *places).select_from(keyed)
     return Strata(placed, names(parts), ("place", *names(ties)), names([*parts, *places, *values]))
+
+
+def shuffled(rows: Rows, plan: Plan, by: Sequence[Column], seed: int) -> Strata:
+    """Each `by` group as one stratum, with its pinned rows first and the rest in the order of a lottery."""
+    values = [rows.group(by).label("part"), *measured(rows, plan, None), *[PINNED] * rows.has_pins]
+    ties = numbered("t", _ties(rows, (), seed))
+    return Strata(rows.query(*values, *ties), ("part",), names(ties), names(values))
 
 
 def _ties(rows: Rows, compared: Sequence[Column], seed: int) -> list[Expression]:

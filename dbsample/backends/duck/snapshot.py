@@ -86,7 +86,8 @@ class DuckSnapshot(Snapshot):
 
     def stream(self, query: Query) -> Iterator[pa.RecordBatch]:
         relation = self.connection.sql(DIALECT.render(query))
-        with relation.to_arrow_reader(max(2048, _BATCH_VALUES // len(relation.columns))) as reader:
+        width = sum(128 if kind.id == "list" else 1 for kind in relation.types)
+        with relation.to_arrow_reader(max(2048, _BATCH_VALUES // width)) as reader:
             self._cleanup.callback(reader.close)
             yield from reader
             yield pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in reader.schema], schema=reader.schema)

@@ -111,10 +111,8 @@ def _column(data: Array, starts: Array, lengths: Array, kind: pa.DataType) -> pa
 
 
 def _vectors(data: Array, starts: Array, lengths: Array, present: pa.Buffer) -> pa.Array:
-    """After five words of header, a real[] without NULLs has a length and a value for each element."""
-    offsets, packed = wire.any_width(data, starts + 20, lengths - 20)
-    values = to_arrow(packed.view(">f4")[1::2].astype(np.float32))
-    buffers = [present, pa.py_buffer((offsets // 8).astype(np.int32))]
+    offsets, bits = wire.real_arrays(data, starts, lengths)
+    values, buffers = to_arrow(bits.view(np.float32)), [present, pa.py_buffer(offsets)]
     return pa.Array.from_buffers(pa.list_(pa.float32()), len(starts), buffers, children=[values])
 
 
