@@ -47,11 +47,11 @@ def read_on(engine, seen, stop):
             return
         try:
             seen[look(engine, name)[0]] += 1
-        except (duckdb.IOException, psycopg.OperationalError) as error:
-            locked_or_down = "Could not set lock" in str(error) or isinstance(error, psycopg.OperationalError)
-            seen["kept out" if locked_or_down else repr(error)] += 1
-        except (duckdb.Error, psycopg.Error) as error:
-            seen[repr(error)] += 1
+        except duckdb.Error as error:
+            seen["kept out" if "Could not set lock" in str(error) else repr(error)] += 1
+        except psycopg.Error as error:
+            down = isinstance(error, psycopg.OperationalError) and (error.sqlstate or "57P").startswith("57P")
+            seen["kept out" if down else repr(error)] += 1
 
 
 @contextmanager
