@@ -154,3 +154,17 @@ def test_the_command(engine, tmp_path):
         "SELECT count(*), min(similarity) FROM read_csv(?)", [f"{tmp_path}/c.csv"]
     ).fetchall()
     assert (rows, least) == (500, json.loads(done.stdout)["least_similarity"])
+
+
+@pytest.mark.parametrize("rows", [800, 5000])
+def test_vectors_by_cosine(engine, tmp_path, rows):
+    rng = np.random.default_rng(0)
+    vectors = (np.tile(rng.normal(size=(rows, 24)), (2, 1)) + rng.normal(0, 0.1, (2 * rows, 24))).astype("f4")
+    engine.load("t", {"id": np.arange(2 * rows), "v": pa.array(vectors.tolist(), pa.list_(pa.float32()))}, "id")
+    sample = dbsample.sample(engine.source, "t", method="leader", threshold=0.95)
+    assert coverage(sample, output=tmp_path / "c.parquet").least_similarity >= 0.95
+    mapped = pq.read_table(tmp_path / "c.parquet").sort_by("id")
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = (units * units[mapped["representative_id"]]).sum(axis=1)
+    assert mapped["similarity"].to_numpy() == pytest.approx(cosines, abs=1e-4)
+    assert (units[:300] @ units[sample.to_arrow()["id"]].T).max(axis=1) == pytest.approx(cosines[:300], abs=1e-4)

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -107,7 +108,8 @@ def test_guided_wins_where_there_is_a_border_and_random_is_as_good_as_itself():
         board(12_000), target="label", size=200, methods=["guided", "stratified"], learners=["tree", "neighbours"]
     )
     assert found["guided"].verdict == "better" and found["guided"].worth > 1.5
-    assert f"worth {round(200 * found['guided'].worth):,} random rows" in repr(found)
+    said = re.search(r"its 200 rows are worth about ([\d,]+) random rows", repr(found))[1]
+    assert int(said.replace(",", "")) == pytest.approx(200 * found["guided"].worth, rel=0.05)
     assert found["stratified"].verdict == "same" and "stratified: random is as good" in repr(found)
 
 
@@ -180,3 +182,13 @@ def test_the_command(engine):
         assert list(json.loads(done.stdout)["comparisons"]) == ["spread", "random"]
     else:
         assert "tree negated roc_auc" in done.stdout and "held-out rows" in done.stdout
+
+
+def test_vectors_are_features(engine):
+    vectors = np.random.default_rng(0).normal(size=(900, 4))
+    column = pa.array([None, *vectors[1:].tolist()], pa.list_(pa.float32()))
+    engine.load("t", {"v": column, "label": vectors[:, 0] > vectors[:, 3]})
+    found = evaluate(engine.source, "t", target="label", size=200, method="spread", learners="linear", seeds=2)
+    assert found["spread"].scores[0].loss < 0.1
+    found = evaluate(engine.source, "t", features="v", size=60, method="leader", seeds=2)
+    assert found["leader"].scores[2].loss < found["leader"].scores[2].random_loss

@@ -104,6 +104,14 @@ def test_odd_columns_and_sizes(engine, tmp_path, options):
     assert f"{len(sample)} of" in reported(sample, tmp_path) and "wild" in sample._repr_html_()
 
 
+def test_vectors_are_drawn(engine, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(300, 8)).tolist()
+    engine.load("t", {"id": np.arange(300), "v": pa.array([None, *vectors[1:]], pa.list_(pa.float32()))}, "id")
+    html = reported(dbsample.sample(engine.source, "t", method="leader", size=30), tmp_path)
+    [picks] = re.findall(r'<path class="c0" d="M(.*?)"', html)
+    assert len(set(picks.split("M"))) == 30 and "v" in Page(html).sections["relevance"]
+
+
 def test_a_wide_table_makes_a_small_page(tmp_path):
     columns = np.random.default_rng(0).normal(size=(250, 300))
     sample = dbsample.sample(pa.table({f"x{n}": column for n, column in enumerate(columns)}), size=50, method="random")

@@ -5,6 +5,7 @@ A node is a run of the reordered points that starts with its pivots. A leaf is a
 """
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,36 @@ from dbsample.arrays import Array
 from dbsample.kernels.compile import kernel
 from dbsample.kernels.similarity import distances, least
 
-Tree = tuple[Array, Array, Array, Array]  # The points, their old places, each one's own run, and that run's radius.
 _LEAF = 96
 _PIVOTS = 32
 _QUEUEING = 4  # A pivot with points of its own costs about this many comparisons.
 _SLACK = 1e-9  # Rounding must not prune a nearest point.
+
+
+class Tree(NamedTuple):
+    points: Array
+    weights: Array
+    cosines: bool  # Whether any feature is a vector.
+    order: Array  # Where each point came from.
+    runs: Array  # Where the points that each one owns start and stop.
+    radii: Array
+
+
+def grow(points: Array, order: Array, weights: Array, cosines: bool) -> Tree:
+    """A tree of points[:, order]. `order` is random, so the first of any run are a fair choice of pivots."""
+    runs, radii = np.zeros((len(order), 2), np.int64), np.zeros(len(order))
+    tree = Tree(np.ascontiguousarray(points[:, order]), weights, cosines, order.copy(), runs, radii)
+    waiting = [(0, len(order))] * (len(order) > _LEAF)
+    while waiting:
+        start, stop = waiting.pop()
+        owners, sizes = _owners(tree, start, stop)
+        first = start + len(sizes)
+        moved = first + np.argsort(owners, kind="stable")
+        tree.order[first:stop], tree.points[:, first:stop] = tree.order[moved], tree.points[:, moved]
+        ends = first + np.cumsum(sizes)
+        runs[start:first, 0], runs[start:first, 1] = ends - sizes, ends
+        waiting += runs[start:first][sizes > _LEAF].tolist()
+    return tree
 
 
 @kernel
@@ -25,96 +51,78 @@ def _pivots(size: int) -> int:
 
 
 @kernel
-def _owners(points: Array, start: int, stop: int, weights: Array) -> tuple[Array, Array]:
-    """The nearest pivot of each other point in a node, and the squared distance to it."""
+def _length(square: float, cosines: bool) -> float:
+    """Obeys the triangle inequality, which 1 - cosine does only under a further root."""
+    return float(np.sqrt(np.sqrt(square)) if cosines else np.sqrt(square))
+
+
+@kernel
+def _owners(tree: Tree, start: int, stop: int) -> tuple[Array, Array]:
+    """The nearest pivot of each other point in a node, and how many each pivot owns. Sets the pivots' radii."""
     count = _pivots(stop - start)
-    owners, gaps, scratch = np.empty(stop - start - count, np.int64), np.empty(stop - start - count), np.empty(count)
-    sizes = np.zeros(count, np.int64)
+    owners, sizes, scratch = np.empty(stop - start - count, np.int64), np.zeros(count, np.int64), np.empty(count)
     for row in range(len(owners)):
-        distances(points, start + count + row, points, start, start + count, weights, scratch)
+        distances(tree.points, start + count + row, tree.points, start, start + count, tree.weights, scratch)
         owner = least(scratch, count)
         for pivot in range(count):  # Ties, as between symbols, are dealt out, or the tree would be a chain.
             if scratch[pivot] == scratch[owner] and sizes[pivot] < sizes[owner]:
                 owner = pivot
-        owners[row], gaps[row] = owner, scratch[owner]
+        owners[row] = owner
         sizes[owner] += 1
-    return owners, gaps
+        tree.radii[start + owner] = max(tree.radii[start + owner], _length(scratch[owner], tree.cosines))
+    return owners, sizes
 
 
 @kernel
-def grow(points: Array, order: Array, weights: Array) -> Tree:
-    """`points` have been shuffled by `order`, so the first of any run are a fair choice of pivots. Both are changed."""
-    runs, radii = np.zeros((len(order), 2), np.int64), np.zeros(len(order))
-    waiting = [(0, len(order))]
-    while waiting:
-        start, stop = waiting.pop()
-        if stop - start <= _LEAF:
-            continue
-        owners, gaps = _owners(points, start, stop, weights)
-        first = end = stop - len(owners)
-        moved = first + np.argsort(owners, kind="mergesort")
-        order[first:stop] = order[moved]
-        for feature in range(len(points)):
-            points[feature, first:stop] = points[feature][moved]
-        for row in range(len(owners)):
-            radii[start + owners[row]] = max(radii[start + owners[row]], np.sqrt(gaps[row]))
-        for pivot, size in enumerate(np.bincount(owners)):
-            runs[start + pivot, 0], runs[start + pivot, 1] = end, end + size
-            waiting.append((end, end + size))
-            end += size
-    return points, order, runs, radii
+def descend(points: Array, rows: Array, tree: Tree) -> Array:
+    """For each of `rows`, the place in the tree that always taking the nearest pivot leads to."""
+    places, scratch = np.zeros(len(rows), np.int64), np.empty(_LEAF)
+    for turn in range(len(rows)):
+        start, stop = 0, len(tree.order)
+        while stop - start > _LEAF:
+            count = _pivots(stop - start)
+            distances(points, rows[turn], tree.points, start, start + count, tree.weights, scratch)
+            places[turn] = start + least(scratch, count)
+            start, stop = tree.runs[places[turn], 0], tree.runs[places[turn], 1]
+    return places
 
 
 @kernel
-def _descend(points: Array, row: int, tree: Tree, weights: Array, scratch: Array) -> int:
-    """The place in the tree that always taking the nearest pivot leads to."""
-    kept, order, runs, _ = tree
-    start, stop, place = 0, len(order), 0
-    while stop - start > _LEAF:
-        distances(points, row, kept, start, start + _pivots(stop - start), weights, scratch)
-        place = start + least(scratch, _pivots(stop - start))
-        start, stop = runs[place, 0], runs[place, 1]
-    return place
-
-
-@kernel
-def _search(
-    points: Array, row: int, tree: Tree, weights: Array, budget: int, enough: float, scratch: Array
-) -> tuple[int, float, bool]:
-    kept, order, runs, radii = tree
-    best, reach = 0, np.inf
-    # A node's detour from the nearest pivots, which orders the search; a distance that it cannot beat; and its run.
-    waiting = [(0.0, 0.0, 0, len(order))]
-    while waiting and reach > 0:
-        detour, bound, start, stop = heapq.heappop(waiting)
+def _search(points: Array, row: int, tree: Tree, budget: int, enough: float, scratch: Array) -> tuple[int, float, bool]:
+    kept, weights, cosines, order, runs, radii = tree
+    best, gap, reach = 0, np.inf, np.inf
+    # A node's detour from the nearest pivots, which orders the search; a length that it cannot beat; and its pivot.
+    waiting = [(0.0, 0.0, -1)]
+    while waiting and gap > 0:
+        detour, bound, owner = heapq.heappop(waiting)
         if bound > reach:
             continue
-        if budget <= 0 and reach <= enough:
-            return order[best], reach, False
+        if budget <= 0 and gap < enough:
+            return order[best], gap, False
+        start, stop = (runs[owner, 0], runs[owner, 1]) if owner >= 0 else (0, len(order))
         count = _pivots(stop - start)
         distances(points, row, kept, start, start + count, weights, scratch)
-        budget -= count if count == stop - start else count * _QUEUEING
         closest = least(scratch, count)
-        near = np.sqrt(scratch[closest])
-        if near < reach:
-            best, reach = start + closest, near
+        near = _length(scratch[closest], cosines)
+        if scratch[closest] < gap:
+            best, gap, reach = start + closest, scratch[closest], near
+        budget -= count if count == stop - start else count * _QUEUEING
         for pivot in range(start, start + count * (count < stop - start)):
-            far = np.sqrt(scratch[pivot - start])
+            far = _length(scratch[pivot - start], cosines)
             below = max(bound, max(far - radii[pivot], (far - near) / 2) - _SLACK)
             if below <= reach and runs[pivot, 0] < runs[pivot, 1]:
-                heapq.heappush(waiting, (detour + far - near, below, runs[pivot, 0], runs[pivot, 1]))
-    return order[best], reach, True
+                heapq.heappush(waiting, (detour + far - near, below, pivot))
+    return order[best], gap, True
 
 
 @kernel
-def search(points: Array, rows: Array, tree: Tree, weights: Array, budget: int, enough: float) -> tuple[Array, ...]:
-    """For each of `rows`: a near point of the tree, the distance to it, and whether none is nearer for certain.
+def search(points: Array, rows: Array, tree: Tree, budget: int, enough: float) -> tuple[Array, Array, Array]:
+    """For each of `rows`: a near point of the tree, the squared distance, and whether none is nearer for certain.
 
-    A search ends early once it has compared `budget` points and has found one within the distance `enough`.
+    A search ends early once it has spent `budget` comparisons and has found a squared distance under `enough`.
     """
     found, gaps, certain = np.empty(len(rows), np.int64), np.empty(len(rows)), np.empty(len(rows), np.bool_)
     scratch = np.empty(_LEAF)
-    # Neighbours search the same nodes, which then stay in the cache.
-    for turn in np.argsort(np.array([_descend(points, row, tree, weights, scratch) for row in rows])):
-        found[turn], gaps[turn], certain[turn] = _search(points, rows[turn], tree, weights, budget, enough, scratch)
+    for turn in range(len(rows)):
+        found[turn], gaps[turn], certain[turn] = _search(points, rows[turn], tree, budget, enough, scratch)
     return found, gaps, certain

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from dbsample.arrays import Array, columns_of, from_arrow
+from dbsample.arrays import Array, columns_of, from_arrow, lengths, matrix
 from dbsample.backends.base import Snapshot
 from dbsample.columns import NUMBERS, Column, Kind
 from dbsample.plan import Plan
@@ -59,9 +59,6 @@ def _array(column: pa.ChunkedArray) -> Array:
         return from_arrow(column) + 0.0
     if not pa.types.is_nested(column.type):
         return np.array(column.to_pylist(), dtype=object)
-    vectors = column.to_numpy(zero_copy_only=False)
-    matrix = np.zeros((len(vectors), max((len(v) for v in vectors if v is not None), default=0)), np.float32)
-    for row, vector in zip(matrix, vectors, strict=True):
-        if vector is not None:
-            row[: len(vector)] = vector
-    return matrix
+    vectors = from_arrow(column)
+    length = max(lengths(vectors), default=0)
+    return matrix(np.fromiter((v if len(v) == length else v[:0] for v in vectors), object, len(vectors)), length)

@@ -15,6 +15,7 @@ _MARGIN = 12
 _FEATURES = 24
 _SOURCE_DOTS, _SAMPLE_DOTS = 6000, 2000
 _COLOURS = 6
+_TAIL = 3  # Standard deviations. Beyond, a few rows would squeeze the rest into a corner.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ def picture(source: Survey, sample: Survey, relevance: Mapping[str, float], clas
         return None
     behind, front = _evenly(len(source.seen), _SOURCE_DOTS), _evenly(len(sample.seen), _SAMPLE_DOTS)
     both = {name: (source.seen.values[name][behind], sample.seen.values[name][front]) for name in names}
-    blocks = [np.vstack([*map(encoder(pair[0]), pair)]) * np.sqrt(weights[name]) for name, pair in both.items()]
+    encoded = {name: np.vstack([*map(encoder(pair[0]), pair)]) for name, pair in both.items()}
+    blocks = [block.clip(-_TAIL, _TAIL) * np.sqrt(weights[name]) for name, block in encoded.items()]
     places, explained = _projected(np.hstack(blocks).astype(float), len(behind))
     dots = places[len(behind) :]
     picks = [(name, _path(dots[members[front]])) for name, members in _colours(source, sample, classes)]

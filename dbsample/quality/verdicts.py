@@ -31,7 +31,8 @@ class Comparison:
     def sentence(self) -> str:
         if self.verdict == "same":
             return f"{self.method}: random is as good here. The difference at {self.rows:,} rows is small, or noise."
-        worth = f"its {self.rows:,} rows are worth {round(self.rows * self.worth):,} random rows"
+        rounded = float(f"{self.rows * self.worth:.2g}")
+        worth = f"its {self.rows:,} rows are worth about {rounded:,.0f} random rows"
         return f"{self.method}: {'random is better; ' * (self.verdict == 'worse')}{worth} ({self.worth:.2g} each)."
 
     def cells(self) -> list[tuple[str, ...]]:
