@@ -57,7 +57,8 @@ class Spark:
         return self.session._jsparkSession.sharedState().statusStore()
 
     def last_query(self):
-        return self._history().executionsList().last().executionId()
+        queries = self._history().executionsList()
+        return -1 if queries.isEmpty() else queries.last().executionId()
 
     def plans(self, after):
         """The physical plans that ran after a query, each as its steps' descriptions and (child, parent) edges."""

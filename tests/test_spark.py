@@ -118,7 +118,7 @@ def test_rare_classes_and_wild_values(spark):
     table = {"v": pa.array(wild, pa.float64()), "same": [1] * 100, "nothing": pa.nulls(100, pa.string())}
     chosen = same_as_duckdb(spark, table | {"c": [0] * 94 + [1] * 5 + [2]}, size=20, target="c", method="spread")
     assert set(chosen.to_arrow()["c"].to_pylist()) == {0, 1, 2}
-    same_as_duckdb(spark, table, method="leader", threshold=0.999)
+    same_as_duckdb(spark, table | {"id": range(100)}, key="id", method="leader", threshold=0.999)
 
 
 def test_nulls_in_different_columns_are_different_rows(spark):
@@ -139,10 +139,10 @@ def test_types_come_out_unchanged_and_times_ignore_the_zone(spark):
             "vector": [[n / 3, 1.0] for n in range(30)],
             "record": [{"a": n} for n in range(30)],
             "pairs": pa.array([[("k", n)] for n in range(30)], pa.map_(pa.string(), pa.int64())),
-            "wait": [moment - moments[3] for moment in moments],
         }
     )
-    source = spark.session.createDataFrame(table)
+    source = spark.frame(table).selectExpr("*", "make_dt_interval(0, 0, 0, price) AS wait")
+    table = table.append_column("wait", [[timedelta(milliseconds=10 * n * n) for n in range(30)]])
     chosen, expected = dbsample.sample(source, method="simsam"), on_duckdb(table, method="simsam")
     assert chosen.to_spark().dtypes == source.dtypes
     positions = [moments.index(moment) for moment in expected.to_arrow()["naive"].to_pylist()]
@@ -170,7 +170,7 @@ def test_the_session_is_left_as_it_was(spark, frame):
     query = "SELECT word, max(x) AS x FROM source GROUP BY word -- done"
     assert len(dbsample.sample(cached, query=query, size=3).to_arrow()) == 3
     with pytest.raises(UsageError, match="not unique"):
-        dbsample.sample(cached.distinct(), size=3, key="word")
+        dbsample.sample(cached.distinct(), size=3, key="label")
     assert spark.leftovers() == before
     cached.unpersist()
 

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import cast
@@ -18,6 +19,7 @@ _URL = "sc://host:port/;name=value"
 
 def connect(url: str) -> SparkSession:
     """A session of our own. The builder would make it the whole process's default."""
+    warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED\]")
     from pyspark.sql.connect.client.retries import DefaultPolicy
     from pyspark.sql.connect.session import SparkSession as RemoteSession
 

@@ -1,7 +1,7 @@
 """Reads one relation of a Spark session."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -107,7 +107,7 @@ class SparkSnapshot(Snapshot):
     def _mapped(
         self,
         strata: Strata,
-        run: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]],
+        run: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]],
         fields: Sequence[pa.Field],
     ) -> DataFrame:
         """The window that numbers the rows has distributed them in the same way, so they are shuffled only once."""

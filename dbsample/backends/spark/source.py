@@ -22,7 +22,8 @@ from dbsample.spec import Spec
 class SparkSource(Source):
     def __init__(self, given: DataFrame | SparkSession | str) -> None:
         given = connect(given) if isinstance(given, str) else given
-        self._frame, self._session = (given, given.sparkSession) if isinstance(given, DataFrame) else (None, given)
+        self._frame: DataFrame | None = given if isinstance(given, DataFrame) else None
+        self._session: SparkSession = given.sparkSession if isinstance(given, DataFrame) else given
         self._inputs: set[str] = set()
 
     @property
@@ -44,11 +45,12 @@ class SparkSource(Source):
 
     def save(self, result: Result, spec: Spec, name: str, weight_column: str | None, overwrite: bool) -> None:
         with working(self._session, OutputError, f"save {name!r}") as views:
+            view = views.add(result.spark(weight_column))
             if entry := tables.find(self._session, name):
                 catalog.check_replaceable(entry, self._reads(views, spec, entry), overwrite)
-                tables.replace(result.spark(weight_column), entry)
+                tables.replace(self._session, entry, view)
             else:
-                tables.create(result.spark(weight_column), name)
+                tables.create(self._session, tables.spelled(name), view)
 
     def _origin(self, views: Views, spec: Spec) -> str:
         if self._frame is None:

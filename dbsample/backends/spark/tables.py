@@ -1,7 +1,7 @@
 """Finds and replaces tables in Spark's catalogs."""
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
+from pyspark.sql import SparkSession
 
 from dbsample.backends import catalog
 from dbsample.backends.catalog import Entry
@@ -32,35 +32,34 @@ def resolve(session: SparkSession, name: str | None) -> Entry:
     return catalog.resolve(name, [Entry(tuple(filter(None, row[:2])), True, True, None) for row in listed])
 
 
-def create(frame: DataFrame, name: str) -> None:
-    _writer(frame, spelled(name)).create()
+def create(session: SparkSession, table: str, view: str, verb: str = "CREATE") -> None:
+    session.sql(f"{verb} TABLE {table} COMMENT '{catalog.MARK}' AS SELECT * FROM {view}")
 
 
-def replace(frame: DataFrame, entry: Entry) -> None:
+def replace(session: SparkSession, entry: Entry, view: str) -> None:
     try:
-        _writer(frame, quote(*entry.path)).replace()
+        create(session, quote(*entry.path), view, "REPLACE")
     except AnalysisException as error:
         if not (error.getCondition() or "").startswith("UNSUPPORTED_FEATURE"):
             raise
-        _swap(frame, entry)
+        _swap(session, entry, view)
 
 
-def _writer(frame: DataFrame, table: str) -> DataFrameWriterV2:
-    return frame.writeTo(table).tableProperty("comment", catalog.MARK)
-
-
-def _swap(frame: DataFrame, entry: Entry) -> None:
+def _swap(session: SparkSession, entry: Entry, view: str) -> None:
     """Spark's own catalog cannot replace a table. The old one stays until the new one is whole."""
-    run, table = frame.sparkSession.sql, quote(*entry.path)
-    draft, retired = (quote(*entry.path[-2:-1], private_name()) for _ in range(2))
+    table, draft, retired = ((*entry.path[:-1], name) for name in (entry.path[-1], private_name(), private_name()))
+
+    def rename(old: tuple[str, ...], new: tuple[str, ...]) -> None:
+        session.sql(f"ALTER TABLE {quote(*old)} RENAME TO {quote(*new[-2:])}")
+
     try:
-        _writer(frame, draft).create()
-        run(f"ALTER TABLE {table} RENAME TO {retired}")
+        create(session, quote(*draft), view)
+        rename(table, retired)
         try:
-            run(f"ALTER TABLE {draft} RENAME TO {quote(*entry.path[-2:])}")
+            rename(draft, table)
         except BaseException:
-            run(f"ALTER TABLE {retired} RENAME TO {quote(*entry.path[-2:])}")
+            rename(retired, table)
             raise
-        run(f"DROP TABLE {retired}")
+        session.sql(f"DROP TABLE {quote(*retired)}")
     finally:
-        run(f"DROP TABLE IF EXISTS {draft}")
+        session.sql(f"DROP TABLE IF EXISTS {quote(*draft)}")
