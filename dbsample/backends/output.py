@@ -75,7 +75,7 @@ def _copy(table: pa.Table, path: Path, options: str) -> None:
         # The header is written as text of our own: DuckDB would rename columns that differ only in case.
         separator = "\t" if "\t" in options else ","
         header = separator.join(dialect.quote(n) if set(n) & set('",\t\r\n') else n for n in table.column_names)
-        options += f", HEADER false, PREFIX {dialect.string(header + chr(10))}, SUFFIX '\n'"
+        options += f", HEADER false, PREFIX {dialect.string(header + chr(10) * bool(len(table)))}, SUFFIX '\n'"
     with duckdb.connect(config={"temp_directory": ""}) as connection:
         connection.register("sample_rows", table)
         connection.execute("SET TimeZone = 'UTC'")

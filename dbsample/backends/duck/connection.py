@@ -1,8 +1,10 @@
 """Opening DuckDB, its transactions, and its errors."""
 
+import signal
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +54,27 @@ def _shared(path: str) -> Connection:
         return duckdb.connect(path)
     except duckdb.ConnectionException:
         return duckdb.connect(path, read_only=True)
+
+
+@contextmanager
+def interruptible(connection: Connection) -> Iterator[None]:
+    """When a signal's handler raises, DuckDB waits for its running tasks. This tells them to stop first."""
+
+    def wrapped(handler: Callable[..., Any]) -> Callable[..., Any]:
+        def handle(*signalled: Any) -> None:
+            try:
+                handler(*signalled)
+            except BaseException:
+                connection.interrupt()
+                raise
+
+        return handle
+
+    with ExitStack() as restore:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(handler := signal.getsignal(number)) and threading.current_thread() is threading.main_thread():
+                restore.callback(signal.signal, number, signal.signal(number, wrapped(handler)))
+        yield
 
 
 def in_transaction(connection: Connection) -> bool:

@@ -14,6 +14,7 @@ from dbsample.arrays import to_arrow
 from dbsample.backends import catalog
 from dbsample.backends.base import Snapshot, Source
 from dbsample.backends.duck.connection import Connection, entries, opened, transaction, translated
+from dbsample.backends.duck.lineage import files_read
 from dbsample.backends.duck.snapshot import DIALECT, DuckSnapshot, describe
 from dbsample.backends.result import LocalResult, Result
 from dbsample.errors import OutputError, SourceError
@@ -24,6 +25,7 @@ from dbsample.sql.rows import raw
 class DuckDatabase(Source):
     def __init__(self, database: Path | Connection | sa.Engine | sa.Connection) -> None:
         self.database = database
+        self._files_read: tuple[Path, ...] = ()
 
     @contextmanager
     def connect(self, threads: int | None = None, read_only: bool = False) -> Iterator[Connection]:
@@ -39,7 +41,7 @@ class DuckDatabase(Source):
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return (self.database,) if isinstance(self.database, Path) else ()
+        return self._files_read + ((self.database,) if isinstance(self.database, Path) else ())
 
     @contextmanager
     def snapshot(self, spec: Spec) -> Iterator[Snapshot]:
@@ -49,6 +51,7 @@ class DuckDatabase(Source):
             transaction(connection, commit=False),
             reading(connection, spec) as snapshot,
         ):
+            self._files_read = files_read(connection, catalog.reading_query(snapshot.origin or "", spec))
             yield snapshot
 
     def save(self, result: Result, spec: Spec, name: str, weight_column: str | None, overwrite: bool) -> None:

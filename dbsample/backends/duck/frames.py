@@ -86,6 +86,9 @@ def _take(column: pa.ChunkedArray, positions: Array) -> pa.ChunkedArray:
 
 def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column in a type that DuckDB reads."""
+    if pa.types.is_dictionary(column.type) and not pa.types.is_large_string(column.type.value_type):
+        chunks = [chunk.dictionary_decode() for chunk in column.chunks]
+        return _readable(pa.chunked_array(chunks, column.type.value_type))
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
     if pa.types.is_null(column.type):

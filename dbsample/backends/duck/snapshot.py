@@ -13,7 +13,7 @@ import pyarrow as pa
 from dbsample.arrays import from_arrow
 from dbsample.backends.base import Snapshot
 from dbsample.backends.catalog import check_names
-from dbsample.backends.duck.connection import Connection, single
+from dbsample.backends.duck.connection import Connection, interruptible, single
 from dbsample.backends.result import LocalResult, Result
 from dbsample.columns import Column, Kind
 from dbsample.spec import Spec
@@ -54,6 +54,7 @@ class DuckSnapshot(Snapshot):
     def __init__(self, connection: Connection, spec: Spec, cleanup: ExitStack) -> None:
         self.connection, self._spec, self._cleanup = connection, spec, cleanup
         self.threads = spec.threads or os.cpu_count() or 1
+        cleanup.enter_context(interruptible(connection))
 
     def read(self, origin: str, columns: Sequence[Column], stored: bool, positioned: bool = False) -> None:
         """A view or query is computed once: it may be costly, or give other rows each time."""

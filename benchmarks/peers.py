@@ -1,0 +1,63 @@
+"""Other samplers from PyPI. Each takes standardised points, labels and a size, and returns row numbers."""
+
+import numpy as np
+
+
+def twinning(points, labels, size):
+    from twinning import twin
+
+    return twin(np.column_stack([points, labels]).astype(float), r=len(points) // size, u1=0)[:size].astype(int)
+
+
+def fpsample(points, labels, size):
+    import fpsample
+
+    return fpsample.fps_sampling(points.astype(np.float32), size, start_idx=0).astype(int)
+
+
+def condensed_nearest_neighbour(points, labels, size):
+    """It finds its own size."""
+    from imblearn.under_sampling import CondensedNearestNeighbour
+
+    sampler = CondensedNearestNeighbour(sampling_strategy="all", random_state=0)
+    return sampler.fit_resample(points, labels) and sampler.sample_indices_
+
+
+def cluster_centroids(points, labels, size):
+    """With hard voting, which gives the real row nearest to each centroid."""
+    from imblearn.under_sampling import ClusterCentroids
+    from sklearn.neighbors import NearestNeighbors
+
+    quotas = {c: max(1, n * size // len(labels)) for c, n in zip(*np.unique(labels, return_counts=True), strict=True)}
+    chosen, _ = ClusterCentroids(sampling_strategy=quotas, voting="hard", random_state=0).fit_resample(points, labels)
+    return NearestNeighbors(n_neighbors=1).fit(points).kneighbors(chosen)[1][:, 0]
+
+
+def apricot(points, labels, size):
+    """Facility location on a sparse neighbour graph, as a dense one does not fit in memory."""
+    from apricot import FacilityLocationSelection
+
+    return FacilityLocationSelection(size, n_neighbors=20, optimizer="lazy").fit(points).ranking
+
+
+def quitefastmst(points, labels, size):
+    """One exact tree over all rows. Returns a row of each homogeneous subset."""
+    import quitefastmst
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = quitefastmst.mst_euclid(points)[1]
+    inner = edges[labels[edges[:, 0]] == labels[edges[:, 1]]]
+    subsets = connected_components(coo_array((np.ones(len(inner)), inner.T), (len(points),) * 2), directed=False)[1]
+    return np.unique(subsets, return_index=True)[1]
+
+
+PEERS = [twinning, fpsample, condensed_nearest_neighbour, cluster_centroids, apricot, quitefastmst]
+
+
+def run(peer, source, size):
+    from jobs import FEATURES, frame
+
+    rows = frame(source)
+    points = rows[FEATURES].to_numpy()
+    return len(peer(np.ascontiguousarray((points - points.mean(0)) / points.std(0)), rows["label"].to_numpy(), size))
