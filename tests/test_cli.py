@@ -152,7 +152,7 @@ def test_stopping_ends_the_query_on_the_server(postgres, tmp_path, stop):
     wait_for(lambda: not postgres.run(sleepers))
     assert process.returncode == {"connection": 1, signal.SIGINT: 130, signal.SIGTERM: 143, signal.SIGKILL: -9}[stop]
     assert ("the connection was lost" in message) == (stop == "connection")
-    assert message.count("\n") <= 1
+    assert "\n" not in message.strip()
     assert not list(tmp_path.iterdir())
 
 
@@ -164,5 +164,5 @@ def test_sigterm_stops_duckdb(duck, tmp_path):
         wait_for(lambda: list(spill.iterdir()))
         time.sleep(1)
         process.terminate()
-        assert (process.communicate(timeout=60)[1], process.returncode) == ("dbsample: Stopped.\n", 143)
+        assert (process.communicate(timeout=60)[1].strip(), process.returncode) == ("dbsample: Stopped.", 143)
     assert not list(spill.iterdir())

@@ -45,7 +45,7 @@ def opened(path: Path | None, threads: int | None = None, read_only: bool = Fals
             except duckdb.ConnectionException:  # This process has the file open, and its settings stand.
                 connection = _shared(str(path))
         with connection:
-            connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
             yield connection
 
 
