@@ -18,7 +18,6 @@ class Dialect:
     double_type = "DOUBLE"
     text_pattern: str  # Text that compares by code point, whatever the column's collation.
     quotient_pattern: str
-    element_pattern = "CAST(CAST({0}[{1} + 1] AS REAL) AS DOUBLE PRECISION)"  # Of a vector, from 0, inside `reading`.
     md5_pattern: str  # The first 32 bits of the MD5, as an integer.
     uuid_pattern: str  # The first 32 bits of a UUID plus its last 60.
     digest_pattern: str  # 64 bits. The engine's own hash: fast, and never used to order rows.
@@ -71,6 +70,11 @@ class Dialect:
     def vector(self, column: Column, value: Expression) -> Expression:
         """An array of 32-bit floats."""
         raise NotImplementedError
+
+    def term(self, column: Column, name: str, place: int, factor: int) -> str:
+        """A vector's element as a float, times a factor, as a double. It belongs inside `reading`."""
+        element = f"{name}[{place + 1}]"
+        return f"{factor}e0 * " + (f"CAST({element} AS REAL)" if "DOUBLE" in column.declared else element)
 
     def reading(self, column: Column, value: Expression, expression: Expression) -> Expression:
         """An expression that names many elements of one vector."""
@@ -154,7 +158,6 @@ class SparkDialect(Dialect):
     quotient_pattern = "({0} DIV {1})"
     md5_pattern = "CAST(conv(substr(md5({0}), 1, 8), 16, 10) AS BIGINT)"
     digest_pattern = "xxhash64({})"
-    element_pattern = "CAST(CAST(get({0}, {1}) AS FLOAT) AS DOUBLE)"
 
     def __init__(self, broadcasts: bool = False) -> None:
         super().__init__()
@@ -171,16 +174,19 @@ class SparkDialect(Dialect):
         return self.double(value) if column.kind is Kind.DECIMAL else super().number(column, value)
 
     def seconds(self, column: Column, value: Expression) -> Expression:
-        patterns = {
-            "date": "unix_date({0}) * 86400e0",
-            "timestamp": "unix_micros({0}) / 1e6",
-            "timestamp_ntz": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', {0}) / 1e6",
-        }
-        interval = "CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(20, 6))"
-        return self.double(Template(patterns.get(column.declared, interval), value))
+        if column.declared in ("date", "timestamp"):
+            pattern = "unix_date({0}) * 86400e0" if column.declared == "date" else "unix_micros({0}) / 1e6"
+            return self.double(Template(pattern, value))
+        # Spark's functions would read a time without a zone in the session's zone.
+        if column.declared == "timestamp_ntz":
+            value = Template("({0} - TIMESTAMP_NTZ '1970-01-01 00:00:00')", value)
+        return self.double(Template("CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(20, 6))", value))
 
     def vector(self, column: Column, value: Expression) -> Expression:
         return Template("CAST({0} AS ARRAY<FLOAT>)", value)
+
+    def term(self, column: Column, name: str, place: int, factor: int) -> str:
+        return f"{factor}e0 * CAST(get({name}, {place}) AS FLOAT)"
 
     def _hashable(self, column: Column, value: Expression) -> Expression:
         # Spark's hash skips a NULL, so that (1, NULL) would equal (NULL, 1). It refuses maps.
