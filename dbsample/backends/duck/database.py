@@ -63,7 +63,7 @@ class DuckDatabase(Source):
         ):
             entry = catalog.find(name, entries(connection))
             if entry:
-                catalog.check_replaceable(entry, _reads(connection, spec, entry), overwrite)
+                catalog.check_replaceable(entry, reads_table(connection, spec, entry), overwrite)
             table = DIALECT.quote(*(entry.path if entry else catalog.parts(name)))
             replace_table(connection, table, result, weight_column, temporary=bool(entry and entry.path[0] == "temp"))
             connection.execute(f"COMMENT ON TABLE {table} IS {DIALECT.string(catalog.MARK)}")
@@ -110,7 +110,7 @@ def _primary_key(connection: Connection, entry: catalog.Entry) -> list[str]:
     return found[0][0] if found else []
 
 
-def _reads(connection: Connection, spec: Spec, entry: catalog.Entry) -> bool:
+def reads_table(connection: Connection, spec: Spec, entry: catalog.Entry) -> bool:
     """Whether the source reads the table, through any views."""
     query = catalog.reading_query(_origin(connection, spec)[0], spec)
     [(before,)] = connection.execute("SELECT current_setting('explain_output')").fetchall()

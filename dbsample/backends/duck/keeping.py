@@ -80,7 +80,7 @@ class DuckKeeper(Keeper):
         return database.reading(self.connection, spec)
 
     def reads(self, spec: Spec, entry: Entry) -> bool:
-        return database._reads(self.connection, spec, entry)
+        return database.reads_table(self.connection, spec, entry)
 
     def default_schema(self) -> str:
         [(schema,)] = self.run("SELECT current_schema()")

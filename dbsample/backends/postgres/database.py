@@ -50,7 +50,7 @@ class PostgresDatabase(Source):
             run(connection, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", catalog.parts(name)[-1].lower())
             entry = catalog.find(name, entries(connection))
             if entry:
-                catalog.check_replaceable(entry, _reads(connection, spec, entry), overwrite)
+                catalog.check_replaceable(entry, reads_table(connection, spec, entry), overwrite)
             table = DIALECT.quote(*(entry.path if entry else catalog.parts(name)))
             replace_table(connection, table, result, weight_column)
             run(connection, f"COMMENT ON TABLE {table} IS {DIALECT.string(catalog.MARK)}")
@@ -83,7 +83,7 @@ def replace_table(connection: Connection, table: str, result: LocalResult, weigh
         run(connection, f"CREATE TABLE {table} ()")
     run(connection, f"LOCK TABLE {table} IN EXCLUSIVE MODE")
     run(connection, f"DELETE FROM {table}")
-    _reshape(connection, table, wanted)
+    reshape_table(connection, table, wanted)
     stored = result.stored.append_column("weight", to_arrow(result.weights())) if weight_column else result.stored
     with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, ENCODING 'UTF8')".encode()) as copy:
         for batch in stored.to_batches(_COPY_ROWS):
@@ -91,7 +91,7 @@ def replace_table(connection: Connection, table: str, result: LocalResult, weigh
             copy.write(text.getvalue())
 
 
-def _reshape(connection: Connection, table: str, wanted: list[tuple[str, str]]) -> None:
+def reshape_table(connection: Connection, table: str, wanted: list[tuple[str, str]]) -> None:
     """Keeps the leading columns that already match, and replaces the rest."""
     present = [(column.name, column.declared) for column in describe(connection, table)]
     same = next((i for i, column in enumerate(present) if wanted[i : i + 1] != [column]), len(present))
@@ -122,7 +122,7 @@ def _primary_key(connection: Connection, table: str) -> list[str]:
     return [name for (name,) in found]
 
 
-def _reads(connection: Connection, spec: Spec, entry: catalog.Entry) -> bool:
+def reads_table(connection: Connection, spec: Spec, entry: catalog.Entry) -> bool:
     """Whether the source reads the table or one of its partitions, through any views."""
     origin, table = _origin(connection, spec)[0], DIALECT.quote(*entry.path)
     # Planning locks every table that is named, even one that the plan drops. A caller may hold the lock already.

@@ -72,7 +72,7 @@ class PostgresKeeper(Keeper):
         return database.reading(self.connection, spec)
 
     def reads(self, spec: Spec, entry: Entry) -> bool:
-        return database._reads(self.connection, spec, entry)
+        return database.reads_table(self.connection, spec, entry)
 
     def default_schema(self) -> str:
         """Ours comes first in the search path of a role called dbsample."""
@@ -105,7 +105,7 @@ class PostgresKeeper(Keeper):
             self.run(f"CREATE TABLE {stored} ()")
             self.seal(stored)
         self.run(f"DELETE FROM {stored}")
-        database._reshape(self.connection, stored, layout.stored)
+        database.reshape_table(self.connection, stored, layout.stored)
         self.run(f"INSERT INTO {stored} SELECT * FROM {filled}")
         self.run(f"CREATE OR REPLACE VIEW {view} AS {layout.select(DIALECT, stored)}")
         if not kept:
