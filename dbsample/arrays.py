@@ -1,7 +1,7 @@
 """Numbers between Arrow and numpy. pyarrow's own conversions import pandas, which doubles the start-up time."""
 
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Mapping
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
     """
     if pa.types.is_nested(column.type):
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-        return np.fromiter((vector for chunk in chunks for vector in _vectors(chunk)), object, len(column))
+        return np.fromiter(chain.from_iterable(map(_vectors, chunks)), object, len(column))
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     validity, data = column.buffers()
@@ -29,13 +29,13 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
     return np.where(_bits(validity, column), values, np.nan) if column.null_count else values
 
 
-def _vectors(column: pa.Array) -> Iterator[Array]:
+def _vectors(column: pa.Array) -> list[Array]:
     if not len(column):
-        return
+        return []
     values, validity = from_arrow(column.values), column.buffers()[0]
     present = _bits(validity, column).tolist() if column.null_count else [True] * len(column)
-    for (start, stop), there in zip(pairwise(from_arrow(column.offsets).tolist()), present, strict=True):
-        yield values[start : stop if there else start]
+    bounds = pairwise(from_arrow(column.offsets).tolist())
+    return [values[start : stop if there else start] for (start, stop), there in zip(bounds, present, strict=True)]
 
 
 def lengths(vectors: Array) -> set[int]:
@@ -45,7 +45,9 @@ def lengths(vectors: Array) -> set[int]:
 def matrix(vectors: Array, length: int) -> Array:
     """Vectors of one length as rows, with zeros for the empty ones."""
     zeros = np.zeros(length, np.float32)
-    return np.concatenate([zeros[:0], *(v if len(v) else zeros for v in vectors)]).reshape(len(vectors), length)
+    return np.concatenate([zeros[:0], *[v if len(v) else zeros for v in vectors.tolist()]]).reshape(
+        len(vectors), length
+    )
 
 
 def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Array]:

@@ -56,9 +56,13 @@ class Plan:
         return dict([pair for pair in named if not pair[1].length] + [pair for pair in named[::-1] if pair[1].length])
 
     def weights(self) -> Array:
-        """One for each row of the points. A vector has a row more than its length, marked by minus that length."""
+        """One for each row of the points. With vectors they form a column, for which kernels are compiled apart.
+
+        A vector has a row more than its length. That row comes first, and has minus the length for its weight.
+        """
         each = ([-f.length] + [f.weight] * f.length if f.length else [f.weight] for f in self.compared().values())
-        return np.array([weight for weights in each for weight in weights], float)
+        found = np.array([weight for weights in each for weight in weights], float)
+        return found.reshape(-1, 1) if self.has_vectors else found
 
     def spans(self) -> Array:
         return np.array([feature.span for feature in self.compared().values() for _ in range(feature.length + 1)])

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from dbsample.kernels import farthest, leader, mst
-from dbsample.kernels.similarity import nearest, scaled
+from dbsample.kernels.similarity import all_pairs, distances, nearest, scaled, tabulated
+from dbsample.plan import Feature, Plan
+from dbsample.sampling.blocks import points_of
 
 values = st.floats(-2, 2, width=16) | st.sampled_from([0.0, 1.0, np.nan, np.inf, -np.inf, 1e300])
 
@@ -24,6 +26,22 @@ def clouds(draw):
 def normal_cloud(count, seed):
     raw, weights = np.random.default_rng(seed).normal(0, 0.3, (3, count)), np.array([0.5, 0.3, 0.2])
     return raw, weights, plain.point_distances(raw, weights)
+
+
+def vector_cloud(count, seed):
+    """Two vectors and a number. Some of the first vector are missing."""
+    rng = np.random.default_rng(seed)
+    long, number, short = (rng.normal(0.5, 1, (count, length)).astype("f4") for length in (40, 1, 3))
+    long[::50] = 0
+    features = (Feature("long", 0.5, 1.0, 40), Feature("number", 0.3, 4.0), Feature("short", 0.2, 1.0, 3))
+    plan = Plan(count, features, {}, 0, (1.0,), (), {})
+    squares = plain.point_distances([number[:, 0].astype(float) / 4], [0.3]) ** 2
+    for vectors, weight in ((long.astype(float), 0.5), (short.astype(float), 0.2)):
+        norms = np.linalg.norm(vectors, axis=1)
+        cosines = vectors @ vectors.T / np.maximum(np.outer(norms, norms), 1e-30) + np.outer(norms == 0, norms == 0)
+        squares += weight * np.minimum(1, 1 - cosines) ** 2
+    block = {"f0": np.fromiter(long, object), "f1": number[:, 0], "f2": np.fromiter(short, object)}
+    return points_of(block, plan), plan.weights(), np.sqrt(squares)
 
 
 def unpinned(points):
@@ -76,15 +94,27 @@ def test_trial_scores_are_the_accuracy_of_the_nearest_neighbour():
     assert mst.trial_scores(points, weights, labels, trials, np.arange(600), votes) == pytest.approx(expected)
 
 
-def test_farthest_first_equals_a_plain_loop():
-    points, weights, _ = normal_cloud(700, 0)
-    points = np.ascontiguousarray(points[:, np.argsort(points[0])])
-    distances, kept = plain.point_distances(points, weights), [0]
+def test_vectors_have_the_same_distances_by_loop_by_blas_and_by_table():
+    points, weights, expected = vector_cloud(120, 0)
+    table = all_pairs(points, points, weights)
+    assert np.sqrt(table) == pytest.approx(expected, abs=1e-6)
+    for some, their_weights in ((points, weights), tabulated(points, weights)):
+        for row in (0, 7, 119):
+            distances(some, row, some, 5, 120, their_weights, found := np.empty(115))
+            assert found.tolist() == table[row, 5:].tolist()
+    assert nearest(points, points[:, ::3], weights)[1].tolist() == table[:, ::3].min(axis=1).tolist()
+
+
+@pytest.mark.parametrize("cloud", [normal_cloud, vector_cloud])
+def test_farthest_first_equals_a_plain_loop(cloud):
+    points, weights, distances = cloud(700, 0)
+    order, kept = np.argsort(points[0]), [0]
+    points, distances = np.ascontiguousarray(points[:, order]), distances[np.ix_(order, order)]
     while len(kept) < 60:
         kept.append(distances[:, kept].min(axis=1).argmax())
     owners, gaps = farthest.farthest_first(points, weights, unpinned(points), 60, 1.5)
     assert set(owners) == set(kept)
-    assert np.sqrt(gaps) == pytest.approx(distances[:, kept].min(axis=1))
+    assert np.sqrt(gaps) == pytest.approx(distances[:, kept].min(axis=1), abs=1e-6)
 
 
 @given(clouds(), st.integers(1, 40))

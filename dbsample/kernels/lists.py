@@ -36,7 +36,8 @@ class Leaders:
     def __init__(self, start: Points, rows: int, weights: Array, threshold: float) -> None:
         lists = 1 if rows <= _ONE_LIST else min(_MOST_LISTS, math.isqrt(2 * rows))
         self._centroids = Centroids.of(start.vectors[: lists * _ROWS_PER_CENTROID], lists)
-        self._test = (weights[: len(start.rest)], weights[-1], threshold)
+        rest = weights[: len(start.rest)]
+        self._test = (rest if (rest < 0).any() else rest.ravel(), weights[-1, 0], threshold)
         self._lists = [(start[np.arange(0)], np.arange(0))] * lists
         self._count = 0
 

@@ -34,17 +34,13 @@ def scaled(values: Array, spans: Array) -> Array:
 def distances(points: Array, row: int, others: Array, start: int, stop: int, weights: Array, out: Array) -> None:
     """Fills out[:stop - start] with the squared distances from points[:, row] to others[:, start:stop]."""
     count = stop - start
-    if len(weights) > len(points):  # They come from `tabulated`.
-        for other in range(count):
-            out[other] = weights[int(points[0, row]) + int(others[1, start + other])]
+    if weights.ndim == 2:  # Decided while compiling. A test at run time would slow plain features by half.
+        _with_vectors(points, row, others, start, stop, weights, out)
         return
     for other in range(count):
         out[other] = 0.0
     for feature in range(len(weights)):
         value, weight, column = points[feature, row], weights[feature], others[feature, start:stop]
-        if weight < 0:
-            _add_vectors(points, row, others, start, stop, weights, feature, out)
-            return
         for other in range(count):
             gap = column[other] - value
             gap = gap * gap
@@ -52,32 +48,39 @@ def distances(points: Array, row: int, others: Array, start: int, stop: int, wei
 
 
 @kernel
-def _add_vectors(
-    points: Array, row: int, others: Array, start: int, stop: int, weights: Array, first: int, out: Array
-) -> None:
+def _with_vectors(points: Array, row: int, others: Array, start: int, stop: int, weights: Array, out: Array) -> None:
+    count, first = stop - start, 0
+    if weights.shape[1] > 1:  # They come from `tabulated`.
+        for other in range(count):
+            out[other] = weights[int(points[0, row]), int(others[0, start + other])]
+        return
+    out[:count], squares = 0.0, np.empty(count)
     while first < len(weights):
-        squares, end = np.zeros(stop - start), first + 1 - int(weights[first])
+        squares[:], end = 0.0, first + 1 + max(0, -int(weights[first, 0]))
         for place in range(first, end):
             value, column = points[place, row], others[place, start:stop]
-            for other in range(stop - start):
+            for other in range(count):
                 squares[other] += (column[other] - value) ** 2
-        for other in range(stop - start):
-            out[other] += weights[first + 1] * min(1.0, squares[other] / 2) ** 2
+        for other in range(count):
+            square = squares[other] if end == first + 1 else (squares[other] / 2) ** 2
+            out[other] += weights[end - 1, 0] * min(1.0, square)
         first = end
 
 
 def has_vectors(weights: Array) -> bool:
-    return bool((weights < 0).any())
+    return weights.ndim == 2
 
 
 def all_pairs(points: Array, others: Array, weights: Array) -> Array:
     """The squared distances that `distances` gives, to the last bit, with a BLAS product for each vector."""
+    weights = weights.ravel()
     firsts = np.flatnonzero(weights < 0).tolist()
     plain = slice(firsts[0] if firsts else None)
     table = _plain_pairs(np.ascontiguousarray(points[plain]), np.ascontiguousarray(others[plain]), weights[plain])
     for first, end in pairwise([*firsts, len(weights)]):
         left, right = points[first:end], others[first:end]
-        _add_products(table, left.T @ right, *(np.einsum("ij,ij->j", v, v) for v in (left, right)), weights[end - 1])
+        lengths = [np.einsum("ij,ij->j", vectors, vectors) for vectors in (left, right)]
+        _add_products(table, left.T @ right, lengths[0], lengths[1], weights[end - 1])
     return table
 
 
@@ -101,7 +104,7 @@ def tabulated(points: Array, weights: Array) -> tuple[Array, Array]:
     count = points.shape[1]
     if not (has_vectors(weights) and 4 <= count**2 <= _TABLE_ENTRIES):
         return points, weights
-    return np.outer([count, 1.0], np.arange(count)), all_pairs(points, points, weights).ravel()
+    return np.arange(count, dtype=float)[None], all_pairs(points, points, weights)
 
 
 @kernel

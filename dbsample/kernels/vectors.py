@@ -29,7 +29,10 @@ def units(vectors: Array, grid: float) -> Array:
 
 
 def snapped(values: Array, grid: float) -> Array:
-    return np.asarray(np.rint(values * grid) / grid)
+    steps: Array = values * grid
+    np.rint(steps, out=steps)
+    steps /= grid
+    return steps
 
 
 def directions(vectors: Array, grid: float) -> Array:

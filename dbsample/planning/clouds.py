@@ -11,7 +11,7 @@ from dbsample.kernels.centroids import Centroids
 from dbsample.kernels.vectors import FINE, centred, principal_axes, units
 from dbsample.plan import Plane
 
-_TERMS = 32  # Of a plane. SQL reads them one by one.
+_TERMS = 16  # Of a plane. More keep hardly more neighbours together, and engines are slow to plan them.
 _STEPS = 64  # Whole factors keep each product exact, whether or not an engine fuses it with the sum.
 _JUDGED_ROWS = 512
 

@@ -15,6 +15,7 @@ from dbsample.plan import Feature, Plan
 from dbsample.sql.strata import Layout
 
 Block = dict[str, Array]  # Columns of whole strata, with the rows at each point in count.
+_CACHED_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,10 @@ def units_of(vectors: Array, feature: Feature) -> Array:
             f"{feature.name!r} has vectors of {feature.length} elements, and also of {min(others)}. "
             "Leave those rows out with where, or the column with exclude."
         )
-    return units(matrix(vectors, feature.length), FINE)
+    found = np.empty((len(vectors), feature.length + 1), np.float32)
+    for start in range(0, len(vectors), _CACHED_ROWS):
+        found[start : start + _CACHED_ROWS] = units(matrix(vectors[start : start + _CACHED_ROWS], feature.length), FINE)
+    return found
 
 
 def values_of(block: Block, features: Mapping[str, Feature]) -> Array:

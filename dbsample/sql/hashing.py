@@ -52,7 +52,9 @@ def _code(rows: Rows, column: Column) -> Expression:
         code = Template(dialect.uuid_pattern, raw(column))
     elif column.kind is Kind.BYTES:
         code = Template(dialect.md5_pattern, raw(column))
-    elif column.kind in (Kind.FLOAT, Kind.TIME, Kind.BOOLEAN, Kind.VECTOR) or (column.kind is Kind.DECIMAL and not rows.key):
+    elif column.kind in (Kind.FLOAT, Kind.TIME, Kind.BOOLEAN, Kind.VECTOR) or (
+        column.kind is Kind.DECIMAL and not rows.key
+    ):
         # Both functions skip NULL, which so gets the lowest code.
         above = sa.func.greatest(_number(rows, column), dialect.literal(-_FLOAT_LIMIT))
         return bigint(
@@ -67,5 +69,5 @@ def _code(rows: Rows, column: Column) -> Expression:
 def _number(rows: Rows, column: Column) -> Expression:
     if column.kind is not Kind.VECTOR:
         return rows.value(column)
-    first = sa.literal_column(rows.dialect.element_pattern.format(raw(column).name, 0))
+    first = sa.literal_column(rows.dialect.term(column, raw(column).name, 0, 1))
     return rows.dialect.reading(column, raw(column), first)

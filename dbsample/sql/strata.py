@@ -40,8 +40,7 @@ def _sum_of_leaves(rows: Rows, trees: Sequence[Tree]) -> Expression:
 
 def _height(rows: Rows, column: Column, plane: Plane) -> Expression:
     """Written out as text: SQLAlchemy would take seconds over the thousands of terms in a tree."""
-    element = rows.dialect.element_pattern
-    terms = (f"{factor} * {element.format(raw(column).name, place)}" for place, factor in plane)
+    terms = (rows.dialect.term(column, raw(column).name, place, factor) for place, factor in plane)
     return sa.literal_column(f"({' + '.join(terms)})")
 
 
