@@ -95,6 +95,20 @@ def test_entities_replacement_and_nan():
     assert coverage(frame, size=600).least_similarity == 1
 
 
+def test_every_type_reaches_the_table_unchanged(engine, tmp_path):
+    engine.run(
+        """CREATE TYPE mood AS ENUM ('up', 'down');
+           CREATE TABLE t AS SELECT n % 7 AS n, CAST(CASE WHEN n % 2 = 0 THEN 'up' ELSE 'down' END AS mood) AS mood,
+               ARRAY[n, 1] AS list, n * INTERVAL '1 hour' AS wait, CAST(md5(CAST(n AS TEXT)) AS UUID) AS token,
+               CAST('ab' AS BYTEA) AS bytes, CAST('2020-01-01 10:00+02' AS TIMESTAMPTZ) AS moment
+           FROM generate_series(1, 60) AS series(n)"""
+    )
+    coverage(engine.source, "t", size=6, into="covered", output=tmp_path / "c.parquet")
+    same = "SELECT * FROM t INTERSECT SELECT n, mood, list, wait, token, bytes, moment FROM covered"
+    assert engine.run(f"SELECT count(*) FROM ({same}) AS same") == [(60,)]
+    assert len(pq.read_table(tmp_path / "c.parquet")) == 60
+
+
 def test_a_value_that_only_text_holds(postgres, tmp_path):
     postgres.run("CREATE TABLE t AS SELECT n / 7.0 AS share, repeat('x', 2000) AS pad FROM generate_series(1, 3000) n")
     postgres.run("INSERT INTO t VALUES ('Infinity', '')")

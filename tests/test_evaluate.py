@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import DecisionTreeClassifier
 from tables import mixed, shuffled
 
-from dbsample import UsageError
+from dbsample import SourceError, UsageError
 from dbsample.quality import evaluate, likeness, worth
 
 QUICK = {"seeds": 2, "learners": "tree"}
@@ -68,6 +68,16 @@ def test_copies_of_a_keyless_row_fall_on_both_sides(engine):
     _, _, scored = seen(engine.source, "t", target="label", size=40, method="spread")
     counts = Counter(scored[0]["a"])
     assert len(counts) == 4 and all(99 <= count <= 101 for count in counts.values())
+
+
+def test_a_read_only_transaction_is_enough_and_a_changing_query_is_refused(postgres):
+    postgres.load("t", mixed(400).drop_columns("id"))
+    options = {"target": "label", "size": 100, "method": "spread", **QUICK}
+    expected = evaluate(postgres.source, "t", **options)
+    postgres.run(f"ALTER DATABASE {postgres.database} SET default_transaction_read_only = on")
+    assert evaluate(postgres.source, "t", **options) == expected
+    with pytest.raises(SourceError, match="different rows"):
+        evaluate(postgres.source, query="SELECT x, label, random() AS noise FROM t", **options)
 
 
 def test_an_entity_stays_on_one_side(engine):

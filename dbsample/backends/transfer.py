@@ -15,18 +15,20 @@ from dbsample.spec import Spec
 from dbsample.sql.elements import Expression
 
 
-@dataclass(frozen=True)
+@dataclass
 class Spool:
     """Batches on disk. A source cannot be written to while it is read."""
 
     path: Path
     columns: Sequence[Column]
+    rows: int = 0
 
     def fill(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
         try:
             with pa.ipc.new_stream(str(self.path), schema) as writer:
                 for batch in batches:
                     writer.write_batch(batch)
+                    self.rows += len(batch)
         except OSError as error:
             raise OutputError(f"Cannot write a temporary file: {error}. Point TMPDIR at a disk with room.") from error
 
@@ -48,15 +50,21 @@ class Transfer(ABC):
         return spool.read()
 
     def write(self, spool: Spool, path: Path, keep: Sequence[Path]) -> None:
-        rows = _Stream(self.decoded(spool), [column.name for column in spool.columns])
+        rows = _Stream(self.decoded(spool), [column.name for column in spool.columns], spool.rows)
         with output.replacing(path, keep) as draft:
             output._copy(rows, draft, output._FORMATS[output.file_format(path)])
 
 
 @dataclass(frozen=True)
 class _Stream:
+    """As much of a table as writing one needs."""
+
     reader: pa.RecordBatchReader
     column_names: list[str]
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         schema = pa.schema(zip(self.column_names, self.reader.schema.types, strict=True))

@@ -36,6 +36,11 @@ def comparing(job: Job) -> Job:
 def repeatable(snapshot: Snapshot) -> Iterator[None]:
     """Fails if the reads within did not all see the same rows."""
     before = _fingerprint(snapshot)
-    yield
+    try:
+        yield
+    except UsageError:  # Rows that shift can make a sound call look wrong.
+        if _fingerprint(snapshot) == before:
+            raise
+        raise _changed() from None
     if _fingerprint(snapshot) != before:
         raise _changed()
