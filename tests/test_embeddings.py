@@ -60,7 +60,7 @@ def test_near_duplicates_go_and_every_row_keeps_a_neighbour(duck, postgres):
     duck.load("t", table, "id")
     postgres.load("t", shuffled(table), "id")
     sample = dbsample.sample(duck.source, "t", **NEAR)
-    assert outcome(sample) == outcome(dbsample.sample(postgres.source, "t", **NEAR))
+    assert outcome(sample) == outcome(dbsample.sample(postgres.source, "t", threads=1, **NEAR))
     assert sample.summary()["features"] == ["v"]
     assert 4500 <= len(sample) <= 4510
     assert cosines(table, sample.to_arrow()).max(axis=1).min() >= 0.95

@@ -1,7 +1,9 @@
 """Leader sampling over inverted lists: a row meets only the leaders filed under the centroids nearest to it."""
 
 import math
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -41,19 +43,24 @@ class Leaders:
         self._lists = [(start[np.arange(0)], np.arange(0))] * lists
         self._count = 0
 
-    def follow(self, points: Points, pinned: Array) -> tuple[Array, Array]:
+    def follow(self, points: Points, pinned: Array, threads: Executor) -> tuple[Array, Array]:
         """The number of each point's leader, and the points that became leaders, in the order of their numbers."""
-        probes = self._centroids.nearest(points.vectors, _PROBES)
+        pieces = np.split(points.vectors, range(_PIECE, len(pinned), _PIECE))
+        probes = np.concatenate(list(threads.map(partial(self._centroids.nearest, count=_PROBES), pieces)))
         homes, visitors = (_grouped(lists, len(self._lists)) for lists in (probes[:, :1], probes))
         owners = np.full(len(pinned), -1)
         new = [self._file(place, points, rows[pinned[rows]], owners) for place, rows in enumerate(homes)]
-        for (leaders, numbers), rows in zip(self._lists, visitors, strict=True):
-            self._claim(points, rows, leaders, numbers, owners)
+        visitors = [rows[~pinned[rows]] for rows in visitors]
+        for rows, found in zip(
+            visitors, threads.map(partial(self._claims, points), visitors, self._lists), strict=True
+        ):
+            owners[rows] = np.where(owners[rows] < 0, found, owners[rows])
         for place, rows in enumerate(homes):
             while len(piece := (rows := rows[owners[rows] < 0])[:_PIECE]):
                 rivals = points[piece]
                 new.append(self._file(place, points, piece[self._matches(rivals, rivals) < 0], owners))
-                self._claim(points, visitors[place], points[new[-1]], owners[new[-1]], owners)
+                free = visitors[place][owners[visitors[place]] < 0]
+                owners[free] = self._claims(points, free, (points[new[-1]], owners[new[-1]]))
         return owners, np.concatenate(new)
 
     def _file(self, place: int, points: Points, rows: Array, owners: Array) -> Array:
@@ -65,12 +72,12 @@ class Leaders:
             self._lists[place] = ((leaders + points[rows])[latest], np.append(numbers, owners[rows])[latest])
         return rows
 
-    def _claim(self, points: Points, rows: Array, leaders: Points, numbers: Array, owners: Array) -> None:
-        rows = rows[owners[rows] < 0]
+    def _claims(self, points: Points, rows: Array, filed: tuple[Points, Array]) -> Array:
+        """For each of `rows`, the number of a leader among those `filed`, or -1."""
+        (leaders, numbers), found = filed, np.full(len(rows), -1)
         for start in range(0, len(rows) if len(numbers) else 0, _PIECE):
-            piece = rows[start : start + _PIECE]
-            found = self._matches(points[piece], leaders)
-            owners[piece[found >= 0]] = numbers[found[found >= 0]]
+            found[start : start + _PIECE] = self._matches(points[rows[start : start + _PIECE]], leaders)
+        return np.asarray(np.append(numbers, -1)[found])
 
     def _matches(self, points: Points, leaders: Points) -> Array:
         products = points.vectors @ leaders.vectors.T

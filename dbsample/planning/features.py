@@ -57,7 +57,7 @@ def without_vectors(pilot: Sequence[Observed], spec: Spec) -> dict[str, str]:
     for seen in pilot:
         if seen.column.kind is Kind.VECTOR and not seen.cloud:
             name, sizes = seen.column.name, sorted(seen.lengths)
-            faults[name] = "its arrays are not vectors of 2 or more elements" if sizes else "no vectors were seen in it"
+            faults[name] = "its arrays are not vectors of 2 or more elements" if sizes else "constant"
             if len(sizes) > 1:
                 faults[name] = f"its arrays differ in length, from {sizes[0]} to {sizes[-1]}"
             if sizes and asked_for(spec) is not None:

@@ -1,6 +1,7 @@
 """`leader` with a threshold on a vector. Strata would part too many near-duplicates, so all rows form one stream."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, pairwise
@@ -23,6 +24,7 @@ class Searching:
     plan: Plan
     threshold: float
     rows: int
+    threads: int
 
     @property
     def schema(self) -> pa.Schema:
@@ -30,10 +32,14 @@ class Searching:
 
     def jobs(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Callable[[], pa.RecordBatch]]:
         """The work cannot wait for a thread, as it has to keep up with the stream."""
-        for _, pieces in groupby(_pieces(batches), lambda piece: piece["part"][0].as_py()):
-            yield partial(to_batch, self._leaders(pieces))
+        from threadpoolctl import threadpool_limits
 
-    def _leaders(self, pieces: Iterable[pa.RecordBatch]) -> dict[str, Array]:
+        # The products are small. BLAS's own threads gain little on them, and lose much on a busy machine.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(self.threads) as threads:
+            for _, pieces in groupby(_pieces(batches), lambda piece: piece["part"][0].as_py()):
+                yield partial(to_batch, self._leaders(pieces, threads))
+
+    def _leaders(self, pieces: Iterable[pa.RecordBatch], threads: Executor) -> dict[str, Array]:
         from dbsample.kernels.lists import Leaders, Points
 
         *others, (name, searched) = self.plan.compared().items()
@@ -44,7 +50,7 @@ class Searching:
             points, count = Points(units_of(chunk[name], searched), rest), len(chunk["loc"])
             rows = count if count < size else max(count, self.rows)
             leaders = leaders or Leaders(points, rows, self.plan.weights(), self.threshold)
-            owners, new = leaders.follow(points, chunk.get("pinned", np.zeros(count, bool)))
+            owners, new = leaders.follow(points, chunk.get("pinned", np.zeros(count, bool)), threads)
             locators.append(chunk["loc"][new])
             weights = np.append(weights, np.zeros(len(new)))
             np.add.at(weights, owners, 1.0)

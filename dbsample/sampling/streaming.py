@@ -31,7 +31,7 @@ def _task(job: Job) -> StrataTask:
     assert isinstance(job.method, StratumMethod)
     represent, spec = job.method.represent, job.spec  # The task is sent to a cluster without the job.
     if spec.threshold is not None and job.plan.searches(spec.threshold):
-        return Searching(job.plan, spec.threshold, job.total)
+        return Searching(job.plan, spec.threshold, job.total, job.snapshot.threads)
     return Representing(job.plan, layout(job), lambda stratum: represent(stratum.tabulated(), spec))
 
 

@@ -69,5 +69,5 @@ def _code(rows: Rows, column: Column) -> Expression:
 def _number(rows: Rows, column: Column) -> Expression:
     if column.kind is not Kind.VECTOR:
         return rows.value(column)
-    first = sa.literal_column(rows.dialect.term(column, raw(column).name, 0, 1))
+    first: Expression = sa.literal_column(rows.dialect.term(column, raw(column).name, 0, 1))
     return rows.dialect.reading(column, raw(column), first)
