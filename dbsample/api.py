@@ -21,7 +21,7 @@ def sample(source: Any, table: str | None = None, **options: Any) -> Sample:
     Excel path or glob, or a pandas, Polars, Arrow or Spark table. The main options are `size`, `target`, `method`,
     `query`, `where`, `key` and `seed`; `dbsample.spec.Spec` lists them all.
     """
-    opened, spec = _request(source, table, options)
+    opened, spec = request(source, table, options)
     with opened.snapshot(spec) as snapshot:
         done, result, summary = run.run(snapshot, spec, Progress())
     return Sample(opened, spec, done.known_plan and done.plan, result, summary)
@@ -29,20 +29,20 @@ def sample(source: Any, table: str | None = None, **options: Any) -> Sample:
 
 def explain(source: Any, table: str | None = None, **options: Any) -> explaining.Explanation:
     """The features, relevance, strata tree and SQL that `sample` would use. Nothing is chosen or written."""
-    opened, spec = _request(source, table, options)
+    opened, spec = request(source, table, options)
     with opened.snapshot(spec) as snapshot:
         return explaining.explain(job.prepare(snapshot, spec, Progress()))
 
 
 def to_sql(source: Any, table: str | None = None, **options: Any) -> str:
     """One standalone SELECT for a method that runs wholly in SQL, to use as a view or a dbt model."""
-    opened, spec = _request(source, table, {**options, "method": options.get("method") or "spread"})
+    opened, spec = request(source, table, {**options, "method": options.get("method") or "spread"})
     live.check(*resolve(spec))
     with opened.snapshot(spec) as snapshot:
         return live.select(job.prepare(snapshot, spec, Progress()))
 
 
-def _request(source: Any, table: str | None, options: dict[str, Any]) -> tuple[Source, Spec]:
+def request(source: Any, table: str | None, options: dict[str, Any]) -> tuple[Source, Spec]:
     spec = Spec.parse({"table": table, **options})
     resolve(spec)
     opened = source_of(source)

@@ -66,11 +66,11 @@ def write(table: pa.Table, path: Path, keep: Sequence[Path]) -> None:
 
             pyarrow.parquet.write_table(table, draft)
         else:
-            _copy(table, draft, _FORMATS[suffix])
+            copy(table, draft, suffix)
 
 
-def _copy(table: pa.Table, path: Path, options: str) -> None:
-    dialect = DuckDBDialect()
+def copy(table: pa.Table, path: Path, suffix: str) -> None:
+    dialect, options = DuckDBDialect(), _FORMATS[suffix]
     if "csv" in options:
         # The header is written as text of our own: DuckDB would rename columns that differ only in case.
         separator = "\t" if "\t" in options else ","

@@ -52,7 +52,7 @@ class Transfer(ABC):
     def write(self, spool: Spool, path: Path, keep: Sequence[Path]) -> None:
         rows = _Stream(self.decoded(spool), [column.name for column in spool.columns], spool.rows)
         with output.replacing(path, keep) as draft:
-            output._copy(rows, draft, output._FORMATS[output.file_format(path)])
+            output.copy(rows, draft, output.file_format(path))
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dbsample.api import request
 from dbsample.errors import UsageError, unknown
 from dbsample.methods import METHODS, resolve
 from dbsample.quality import worth
 from dbsample.quality.learners import LEARNERS, Panel
-from dbsample.quality.requests import repeatable, request
 from dbsample.quality.trials import Trials
 from dbsample.quality.verdicts import Comparison, Evaluation
+from dbsample.sampling.run import repeatable
 from dbsample.spec import Spec
 
 _METHOD_OPTIONS = sorted({option for method in METHODS.values() for option in method.options})

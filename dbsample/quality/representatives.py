@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from dbsample.api import request
 from dbsample.backends.base import Snapshot
 from dbsample.backends.result import Result
 from dbsample.backends.transfer import Spool
@@ -14,7 +15,7 @@ from dbsample.errors import SourceError, UsageError
 from dbsample.methods import resolve
 from dbsample.progress import Progress
 from dbsample.quality.mapping import Mapping
-from dbsample.quality.requests import comparing, repeatable, request
+from dbsample.quality.requests import comparing
 from dbsample.samples import Sample
 from dbsample.sampling import run
 from dbsample.sampling.job import Job, prepare
@@ -69,7 +70,7 @@ def coverage(
     if output:
         opened.check_output(fspath(output))
     with tempfile.TemporaryDirectory(prefix="dbsample-") as folder:
-        with opened.snapshot(spec) as snapshot, repeatable(snapshot):
+        with opened.snapshot(spec) as snapshot, run.repeatable(snapshot):
             job, picked, promised = _drawn(snapshot, spec, sample)
             mapping = Mapping(job, picked, transfer, promised, exact)
             spool = Spool(Path(folder, "rows.arrow"), mapping.columns)

@@ -102,7 +102,7 @@ class Trials:
     def _split(self, held_out: int | float | None) -> tuple[Rows, Rows]:
         spec, rows, total = self._plain, self.whole.source, self.whole.source_rows
         if spec.target:
-            rows = holdout.labelled(rows, rows.column(spec.target), spec.task == "regression")
+            rows = rows.where(holdout.has_label(rows, rows.column(spec.target), spec.task == "regression"))
             total = self._snapshot.one(census.size(rows))["members"]
         self._wanted = Spec(size=held_out).rows_wanted(total) or min(_HELD_ROWS, round(_HELD_SHARE * total))
         rate = thinning.rate(self._wanted, total)

@@ -17,8 +17,8 @@ from dbsample.planning import features, groups, learn, quotas
 from dbsample.planning.groups import Group
 from dbsample.progress import Progress
 from dbsample.spec import Spec
-from dbsample.sql import census, entities
-from dbsample.sql.elements import Expression, Relation
+from dbsample.sql import census, entities, holdout
+from dbsample.sql.elements import Relation
 from dbsample.sql.rows import PINNED, Rows, raw
 
 MOST_STRATUM_ROWS = 100_000
@@ -160,9 +160,5 @@ def _population(snapshot: Snapshot, source: Rows, method: Method, spec: Spec) ->
         labels = source.named([*spec.by, *([spec.target] if spec.target else [])])
         return snapshot.keep(entities.entities(source, unit, labels))
     if isinstance(method, PoolMethod) and spec.target:
-        target = source.column(spec.target)
-        known: Expression = source.exact(target).is_not(None)
-        if spec.task == "regression":
-            known = sa.func.abs(source.value(target)) < source.dialect.literal(float("inf"))
-        return source.where(known | PINNED)
+        return source.where(holdout.has_label(source, source.column(spec.target), spec.task == "regression") | PINNED)
     return source

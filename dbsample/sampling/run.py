@@ -1,6 +1,8 @@
 """From a job to its rows and its summary."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -19,12 +21,23 @@ Summary = dict[str, Any]
 
 
 def run(snapshot: Snapshot, spec: Spec, progress: Progress) -> tuple[Job, Result, Summary]:
+    with repeatable(snapshot):
+        job = prepare(snapshot, spec, progress)
+        return job, *finish(job, pick(job))
+
+
+@contextmanager
+def repeatable(snapshot: Snapshot) -> Iterator[None]:
+    """Fails if the reads within did not all see the same rows."""
     before = _fingerprint(snapshot)
-    job = prepare(snapshot, spec, progress)
-    result, summary = finish(job, pick(job))
+    try:
+        yield
+    except (ValueError, IndexError):  # Rows that shift can make a sound call look wrong.
+        if _fingerprint(snapshot) == before:
+            raise
+        raise _changed() from None
     if _fingerprint(snapshot) != before:
         raise _changed()
-    return job, result, summary
 
 
 def takes_all(job: Job) -> bool:

@@ -26,10 +26,10 @@ def split(rows: Rows, unit: Sequence[Column], rate: int, seed: int, keep: Callab
     return _only(rows, ~held), _only(rows, held)
 
 
-def labelled(rows: Rows, target: Column, quantity: bool) -> Rows:
+def has_label(rows: Rows, target: Column, quantity: bool) -> Expression:
     if quantity:
-        return rows.where(sa.func.abs(rows.value(target)) < rows.dialect.literal(float("inf")))
-    return rows.where(rows.exact(target).is_not(None))
+        return sa.func.abs(rows.value(target)) < rows.dialect.literal(float("inf"))
+    return rows.exact(target).is_not(None)
 
 
 def unpinned(rows: Rows) -> Rows:

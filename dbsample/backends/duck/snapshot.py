@@ -18,7 +18,7 @@ from dbsample.backends.result import LocalResult, Result
 from dbsample.columns import Column, Kind
 from dbsample.spec import Spec
 from dbsample.sql.dialects import DuckDBDialect
-from dbsample.sql.elements import Query, Relation, verbatim
+from dbsample.sql.elements import Expression, Query, Relation, verbatim
 from dbsample.sql.picks import Picked
 from dbsample.sql.rows import Rows, raw, renamed
 
@@ -48,6 +48,10 @@ def describe(connection: Connection, origin: str) -> tuple[Column, ...]:
 
 def _kind(declared: str) -> Kind:
     return next((kind for form, kind in _KINDS.items() if re.fullmatch(form, declared, re.DOTALL)), Kind.OTHER)
+
+
+def sent(column: Column) -> Expression:
+    return DIALECT.text(raw(column)) if column.declared in _SENT_AS_TEXT else raw(column)
 
 
 class DuckSnapshot(Snapshot):
@@ -101,9 +105,7 @@ class DuckSnapshot(Snapshot):
 
     def result(self, picked: Picked) -> Result:
         columns = picked.rows.columns
-        table = self.fetch(
-            picked.query(*(DIALECT.text(raw(c)) if c.declared in _SENT_AS_TEXT else raw(c) for c in columns))
-        )
+        table = self.fetch(picked.query(*map(sent, columns)))
         stored = table.drop_columns("weight").rename_columns([raw(column).name for column in columns])
         return LocalResult(columns, stored, from_arrow(table["weight"]))
 

@@ -6,14 +6,13 @@ from dbsample.backends import catalog
 from dbsample.backends.base import Source
 from dbsample.backends.duck.connection import entries, transaction, translated
 from dbsample.backends.duck.database import DuckDatabase
-from dbsample.backends.duck.snapshot import _SENT_AS_TEXT, DIALECT
+from dbsample.backends.duck.snapshot import DIALECT, sent
 from dbsample.backends.result import LocalResult
 from dbsample.backends.transfer import Spool, Transfer
 from dbsample.columns import Column
 from dbsample.errors import OutputError
 from dbsample.spec import Spec
 from dbsample.sql.elements import Expression
-from dbsample.sql.rows import raw
 
 
 class DuckTransfer(Transfer):
@@ -21,7 +20,7 @@ class DuckTransfer(Transfer):
         self._source = source
 
     def sent(self, column: Column) -> Expression:
-        return DIALECT.text(raw(column)) if column.declared in _SENT_AS_TEXT else raw(column)
+        return sent(column)
 
     def save(self, spool: Spool, spec: Spec, name: str, overwrite: bool) -> None:
         assert isinstance(self._source, DuckDatabase)

@@ -1,11 +1,12 @@
 """A Postgres database: a URL, or a caller's engine or connection."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import psycopg
+import pyarrow as pa
 import pyarrow.csv
 import sqlalchemy as sa
 
@@ -85,8 +86,12 @@ def replace_table(connection: Connection, table: str, result: LocalResult, weigh
     run(connection, f"DELETE FROM {table}")
     reshape_table(connection, table, wanted)
     stored = result.stored.append_column("weight", to_arrow(result.weights())) if weight_column else result.stored
+    copy_into(connection, table, stored.to_batches(_COPY_ROWS))
+
+
+def copy_into(connection: Connection, table: str, batches: Iterable[pa.RecordBatch]) -> None:
     with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, ENCODING 'UTF8')".encode()) as copy:
-        for batch in stored.to_batches(_COPY_ROWS):
+        for batch in batches:
             pyarrow.csv.write_csv(batch, text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
             copy.write(text.getvalue())
 

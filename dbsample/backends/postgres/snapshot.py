@@ -19,7 +19,7 @@ from dbsample.backends.result import Result
 from dbsample.columns import Column
 from dbsample.spec import Spec
 from dbsample.sql.dialects import PostgresDialect
-from dbsample.sql.elements import Query, Relation, verbatim
+from dbsample.sql.elements import Expression, Query, Relation, numbered, verbatim
 from dbsample.sql.picks import Picked
 from dbsample.sql.rows import Rows, raw, renamed
 
@@ -31,6 +31,10 @@ _SETTINGS = """
            set_config('jit', 'off', true), set_config('enable_nestloop', 'off', true),
            (SELECT set_config(name, greatest(setting::int, 65536)::text, true) FROM pg_settings WHERE name = 'work_mem'),
            CASE WHEN version() LIKE '%linux%' THEN set_config('client_connection_check_interval', '500', true) END"""
+
+
+def sent(column: Column) -> Expression:
+    return raw(column) if re.fullmatch(SENT_AS_IS, column.declared) else sa.cast(raw(column), sa.Text)
 
 
 class PostgresSnapshot(Snapshot):
@@ -82,8 +86,7 @@ class PostgresSnapshot(Snapshot):
 
     def result(self, picked: Picked) -> Result:
         columns = picked.rows.columns
-        sent = (raw(c) if re.fullmatch(SENT_AS_IS, c.declared) else sa.cast(raw(c), sa.Text) for c in columns)
-        table = self.fetch(picked.query(*(value.label(f"out{place}") for place, value in enumerate(sent))))
+        table = self.fetch(picked.query(*numbered("out", list(map(sent, columns)))))
         return PostgresResult(columns, table.drop_columns("weight"), from_arrow(table["weight"]))
 
 

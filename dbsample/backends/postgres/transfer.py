@@ -1,7 +1,5 @@
 """Streams rows out of Postgres and into one of its tables."""
 
-import io
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,15 +10,14 @@ import sqlalchemy as sa
 from dbsample.backends import catalog
 from dbsample.backends.base import Source
 from dbsample.backends.postgres.connection import connected, entries, run, translated
-from dbsample.backends.postgres.database import PostgresDatabase
-from dbsample.backends.postgres.snapshot import DIALECT
-from dbsample.backends.postgres.types import SENT_AS_IS, PostgresResult
+from dbsample.backends.postgres.database import PostgresDatabase, copy_into
+from dbsample.backends.postgres.snapshot import DIALECT, sent
+from dbsample.backends.postgres.types import PostgresResult
 from dbsample.backends.transfer import Spool, Transfer
 from dbsample.columns import Column
 from dbsample.errors import OutputError
 from dbsample.spec import Spec
 from dbsample.sql.elements import Expression
-from dbsample.sql.rows import raw
 
 
 class PostgresTransfer(Transfer):
@@ -29,7 +26,7 @@ class PostgresTransfer(Transfer):
         self._database = source.database
 
     def sent(self, column: Column) -> Expression:
-        return raw(column) if re.fullmatch(SENT_AS_IS, column.declared) else sa.cast(raw(column), sa.Text)
+        return sent(column)
 
     def save(self, spool: Spool, spec: Spec, name: str, overwrite: bool) -> None:
         with connected(self._database) as connection, translated(OutputError, f"save {name!r}"), spool.read() as rows:
@@ -39,14 +36,7 @@ class PostgresTransfer(Transfer):
                 empty = PostgresResult(spool.columns, rows.schema.empty_table(), np.empty(0))
                 PostgresDatabase(connection).save(empty, spec, name, None, overwrite)
                 table = DIALECT.quote(*catalog.resolve(name, entries(connection)).path)
-                with connection.cursor().copy(
-                    f"COPY {table} FROM STDIN (FORMAT csv, ENCODING 'UTF8')".encode()
-                ) as copy:
-                    for batch in rows:
-                        pyarrow.csv.write_csv(
-                            batch, text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False)
-                        )
-                        copy.write(text.getvalue())
+                copy_into(connection, table, rows)
 
     def decoded(self, spool: Spool) -> pa.RecordBatchReader:
         """A first pass finds types that hold every batch: one value can widen a decimal, or keep a date as text."""
@@ -54,8 +44,8 @@ class PostgresTransfer(Transfer):
         schema = pa.schema(_common([each.field(i) for each in found]) for i in range(len(spool.columns)))
 
         def batches() -> Iterator[pa.RecordBatch]:
-            for sent, table in _decoded(spool):
-                columns = [(sent if f.type == pa.string() else table)[i].cast(f.type) for i, f in enumerate(schema)]
+            for texts, table in _decoded(spool):
+                columns = [(texts if f.type == pa.string() else table)[i].cast(f.type) for i, f in enumerate(schema)]
                 yield from pa.Table.from_arrays(columns, schema=schema).to_batches()
 
         return pa.RecordBatchReader.from_batches(schema, batches())
@@ -64,8 +54,8 @@ class PostgresTransfer(Transfer):
 def _decoded(spool: Spool) -> Iterator[tuple[pa.Table, pa.Table]]:
     with spool.read() as rows:
         for batch in rows:
-            sent = pa.Table.from_batches([batch])
-            yield sent, PostgresResult(spool.columns, sent, np.empty(0)).arrow()
+            texts = pa.Table.from_batches([batch])
+            yield texts, PostgresResult(spool.columns, texts, np.empty(0)).arrow()
 
 
 def _common(fields: list[pa.Field]) -> pa.Field:
