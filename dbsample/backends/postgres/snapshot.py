@@ -29,7 +29,8 @@ _SETTINGS = """
     SELECT current_setting('transaction_isolation') IN ('repeatable read', 'serializable'),
            current_setting('transaction_read_only') = 'off' AND has_database_privilege(current_database(), 'TEMP'),
            set_config('jit', 'off', true), set_config('enable_nestloop', 'off', true),
-           (SELECT set_config(name, greatest(setting::int, 65536)::text, true) FROM pg_settings WHERE name = 'work_mem'),
+           (SELECT set_config(name, greatest(setting::int, 65536)::text, true)
+            FROM pg_settings WHERE name = 'work_mem'),
            CASE WHEN version() LIKE '%linux%' THEN set_config('client_connection_check_interval', '500', true) END"""
 
 
