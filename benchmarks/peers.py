@@ -6,7 +6,7 @@ import numpy as np
 def twinning(points, labels, size):
     from twinning import twin
 
-    return twin(np.column_stack([points, labels]).astype(float), r=len(points) // size, u1=0)[:size].astype(int)
+    return twin(np.column_stack([points, labels]).astype(float), r=len(points) // size, u1=0).astype(int)
 
 
 def fpsample(points, labels, size):

@@ -1,26 +1,35 @@
 """The tables that are timed, as DuckDB queries over `range(rows)`. Each has a column label."""
 
+import zlib
 from dataclasses import dataclass
 
 
-def uniform(*salt):
-    return f"((hash({', '.join(map(str, salt))}) >> 11) + 0.5) / 9007199254740992.0::DOUBLE"
+def hashed(value, *salt):
+    """DuckDB's hash of several values is little more than their XOR, so the salt goes in between two hashes."""
+    return f"hash((hash({value}) >> 1) + {zlib.crc32(repr(salt).encode())})"
+
+
+def uniform(value, *salt):
+    return f"((({hashed(value, *salt)} >> 11) + 0.5::DOUBLE) / {2**53})"
+
+
+def cluster(row="n"):
+    return f"({hashed(row, 'cluster')} % 40)"
 
 
 def gaussians(count, row="n"):
     """Columns of a mixture of 40 Gaussians."""
-    centre = f"hash({row}, 'cluster') % 40"
     noise = "sqrt(-2 * ln({})) * cos(2 * pi() * {})"
     return ", ".join(
-        f"10 * {uniform(centre, j)} + {noise.format(uniform(row, j, 1), uniform(row, j, 2))} AS x{j}"
+        f"10 * {uniform(cluster(row), j)} + {noise.format(uniform(row, j, 1), uniform(row, j, 2))} AS x{j}"
         for j in range(count)
     )
 
 
 def label(row="n", classes=3):
     """The cluster decides the class, but for one row in twenty."""
-    cluster = f"hash({row}, 'cluster') % 40 + 40 * (hash({row}, 'part') % {-(-classes // 40)})"
-    return f"(if({uniform(row, 99)} < 0.05, hash({row}, 'noise'), {cluster}) % {classes})::INTEGER AS label"
+    decided = f"{cluster(row)} + 40 * ({hashed(row, 'part')} % {-(-classes // 40)})"
+    return f"(if({uniform(row, 'noisy')} < 0.05, {hashed(row, 'noise')}, {decided}) % {classes})::INTEGER AS label"
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Shape:
 
 
 SYMBOLS = ", ".join(
-    f"'v' || hash(hash(n, 'cluster') % 40, {j}, hash(n, {j}) % 3) % {4 + 3 * j} AS s{j}" for j in range(10)
+    f"'v' || ({hashed(cluster(), j)} % 97 + {hashed('n', j)} % 3) % {4 + 3 * j} AS s{j}" for j in range(10)
 )
 SKEWED = ", ".join(
     f"if({uniform('n', j, 3)} < 0.3, NULL, floor(1 / {uniform('n', j)} ** 2)) AS x{j}" for j in range(10)

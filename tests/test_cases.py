@@ -106,6 +106,14 @@ def test_no_usable_feature(engine):
             dbsample.sample(engine.source, "t", target="y", **every_method(10)[name])
 
 
+def test_rows_that_differ_only_by_null_and_nan(duck, postgres):
+    table = pa.table({"x": [None, np.nan] * 50, "v": np.arange(100) // 4, "y": np.arange(100) // 20 % 2})
+    duck.load("t", table)
+    postgres.load("t", shuffled(table))
+    first, second = ([rows_of(chosen) for _, chosen in each(e, 30, target="y")] for e in (duck, postgres))
+    assert first == second
+
+
 def test_special_numbers(duck, postgres):
     special = [None, np.nan, np.inf, -np.inf, -0.0, 1e300, -1.7e308, 1.7e308, 5e-324, 0.1 + 0.2]
     table = mixed(300).set_column(1, "x", [special * 3 + list(np.linspace(-1, 1, 270))])

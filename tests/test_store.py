@@ -245,5 +245,5 @@ def test_a_duckdb_file_may_be_renamed_or_attached(duck, tmp_path):
 
 def test_a_file_of_rows_cannot_store_samples(tmp_path):
     (path := tmp_path / "rows.csv").write_text("a\n1\n")
-    with pytest.raises(UsageError, match="stored in a database"):
+    with pytest.raises(UsageError, match="Stored samples need"):
         store.init(path)

@@ -19,7 +19,10 @@ def keeper_of(
     if isinstance(source, DuckDatabase):
         return duck.session(source, wait, read_only)
     if not type(source).__module__.startswith("dbsample.backends.postgres."):  # Its driver may not be installed.
-        raise UsageError("Samples are stored in a database. Give a Postgres URL, or a DuckDB file or connection.")
+        raise UsageError(
+            "Stored samples need a Postgres URL, or a DuckDB file or connection. "
+            "With Spark or files, run dbsample sample from a scheduled job instead."
+        )
     from dbsample.backends.postgres import keeping as postgres
     from dbsample.backends.postgres.database import PostgresDatabase
 

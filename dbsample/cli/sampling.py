@@ -35,7 +35,7 @@ def sample(
 ) -> None:
     """Sample a table of a database, or a file.
 
-    SOURCE is a Postgres URL, a DuckDB file, or a Parquet, CSV or Excel file or glob.
+    SOURCE is a Postgres or Spark Connect (sc://) URL, a DuckDB file, or a Parquet, CSV or Excel file or glob.
     """
     from dbsample.backends.sources import source_of
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dbsample.columns import NUMBERS, Column, Kind
 from dbsample.errors import unknown
 from dbsample.sql.dialects import Dialect
-from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, bigint, ref, verbatim
+from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, bigint, ref, total, verbatim
 
 PINNED = ref("pinned")
 _SYMBOL_CODES = 2**52  # Doubles hold whole numbers up to here exactly.
@@ -107,4 +107,8 @@ class Rows:
     def identity(self, besides: Sequence[Column] = ()) -> list[Expression]:
         """An order, the same on every engine, of rows that agree on `besides`."""
         told_apart = [self.exact(column) for column in self.key or self.columns if column not in besides]
-        return told_apart + [ref("frame_row")] * (self.positioned and not self.key)
+        if self.key:
+            return told_apart
+        # NULL and NaN compare as one value, but a row must come out with its own.
+        nulls = [sa.case((raw(c).is_(None), 2 ** (c.index % 31)), else_=bigint(0)) for c in self.columns if c.kind is Kind.FLOAT]
+        return told_apart + [total(nulls)] * bool(nulls) + [ref("frame_row")] * self.positioned
