@@ -8,7 +8,7 @@ demo: $(VENV)/.product
 	$(BIN)/dbsample demo
 
 test: $(VENV)/.development
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -61,7 +61,8 @@ SHAPES = {
     "wide text": Shape(f"n AS id, {gaussians(10)}, repeat(md5(n::TEXT), 10) AS note, {label()}"),
     "costly view": Shape(
         f"n AS id, {gaussians(10)}, {label()}",
-        view="SELECT t.*, x0 - mean AS centred FROM t JOIN (SELECT label, avg(x0) AS mean FROM t GROUP BY 1) m USING (label)",
+        view="SELECT t.*, x0 - mean AS centred FROM t "
+        "JOIN (SELECT label, avg(x0) AS mean FROM t GROUP BY 1) m USING (label)",
     ),
 }
 

@@ -110,7 +110,7 @@ class Suites:
                     o | {"size": min(SIZE, max(rows // 10, 1000 * (name == "1,000 classes")))} if "size" in o else o
                     for o in self.methods.values()
                 ]
-                found = [measure(jobs.sample, source, table, repeats=1 + (rows < 10**6), **o).seconds for o in sized]
+                found = [measure(jobs.sample, source, table, repeats=1 + (rows <= 10**6), **o).seconds for o in sized]
                 reference = reference or found
                 line(
                     name, *(f"{ours:.2f} ({ours / theirs:.1f}×)" for ours, theirs in zip(found, reference, strict=True))
@@ -122,9 +122,7 @@ class Suites:
             heading(f"Real sets: {engine}, size 1,000; seconds", "set", *self.methods)
             for name, target in targets.items():
                 source = self.built.table(engine, name, f"FROM '{self.arguments.data / name}.parquet'", key=None)
-                each = (
-                    o | {"target": target} | {"size": 1000 for key in o if key == "size"} for o in self.methods.values()
-                )
+                each = (o | {"target": target} | ({"size": 1000} if "size" in o else {}) for o in self.methods.values())
                 line(name, *(measure(jobs.sample, source, **options).seconds for options in each))
 
     def peers(self):

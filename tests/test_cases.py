@@ -153,6 +153,15 @@ def test_a_key_must_be_unique(engine, key, cause):
         dbsample.sample(engine.source, "t", size=5, key=key)
 
 
+def test_one_repeat_among_extreme_keys_is_found(engine):
+    keys = [-(2**63), 2**63 - 1, *range(-70, 70)]
+    engine.load("t", {"k": keys})
+    assert len(dbsample.sample(engine.source, "t", size=5, key="k")) == 5
+    engine.load("t", {"k": [*keys, -33]})
+    with pytest.raises(dbsample.UsageError, match="not unique: 1 rows"):
+        dbsample.sample(engine.source, "t", size=5, key="k")
+
+
 def test_identifiers_are_not_features(engine):
     table = mixed(500).rename_columns({"id": "serial"}).append_column("email", [[f"{n}@x" for n in range(500)]])
     engine.load("t", table)

@@ -19,16 +19,17 @@ import dbsample
 TYPED = """
     CREATE TYPE mood AS ENUM ('sad', 'happy');
     CREATE TABLE t (
-        id BIGINT, small SMALLINT, money DECIMAL(20, 4), token UUID, mood mood, doc JSON, list INTEGER[], words TEXT[],
-        bytes BYTEA, gap INTERVAL, naive TIMESTAMP, zoned TIMESTAMPTZ, day DATE, clock TIME, single REAL, yes BOOLEAN
+        id BIGINT, small SMALLINT, money DECIMAL(20, 4), token UUID, mood mood, doc JSON, list INTEGER[],
+        words TEXT[], bytes BYTEA, gap INTERVAL, naive TIMESTAMP, zoned TIMESTAMPTZ, day DATE, clock TIME,
+        single REAL, yes BOOLEAN
     );
     INSERT INTO t VALUES
         (9007199254740993, 1, 1234567890123456.7891, '00112233-4455-6677-8899-aabbccddeeff', 'sad', '{"b": 1, "a": [2]}',
          ARRAY[1, NULL], ARRAY['a,"b', '{}'], 'ab', INTERVAL '1 month -2 days 3 seconds', '2024-02-29 01:02:03.000004',
          '2024-06-01 12:00:00+02', '1999-12-31', '23:59:59.5', 0.1, true),
         (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-        (3, -5, -0.5, 'ffffffff-4455-6677-8899-000000000000', 'happy', '[]', ARRAY[7], ARRAY[''], '', INTERVAL '-1 hour',
-         '1900-01-01', '1970-01-01 00:00:00+00', '2100-01-01', '00:00', -2, false)"""
+        (3, -5, -0.5, 'ffffffff-4455-6677-8899-000000000000', 'happy', '[]', ARRAY[7], ARRAY[''], '',
+         INTERVAL '-1 hour', '1900-01-01', '1970-01-01 00:00:00+00', '2100-01-01', '00:00', -2, false)"""
 
 
 def test_types_come_out_and_go_back_unchanged(engine):
@@ -56,10 +57,13 @@ def test_types_give_the_same_rows_on_both_engines(duck, postgres, key):
     found = []
     for engine in (duck, postgres):
         engine.run(TYPED)
-        engine.run("""DELETE FROM t; INSERT INTO t (id, money, token, mood, bytes, gap, naive, zoned, clock, single, yes)
-            SELECT n, n * 1.25, CAST(md5(CAST(n AS TEXT)) AS UUID), CAST(CASE WHEN n % 3 = 0 THEN 'sad' ELSE 'happy' END AS mood),
+        engine.run("""DELETE FROM t; INSERT INTO t
+                (id, money, token, mood, bytes, gap, naive, zoned, clock, single, yes)
+            SELECT n, n * 1.25, CAST(md5(CAST(n AS TEXT)) AS UUID),
+                   CAST(CASE WHEN n % 3 = 0 THEN 'sad' ELSE 'happy' END AS mood),
                    CAST(md5(CAST(n AS TEXT)) AS BYTEA), n % 7 * INTERVAL '5 months 1 day',
-                   TIMESTAMP '2020-01-01' + n * n * INTERVAL '1.001 seconds', TIMESTAMPTZ '2020-01-01 00:00+00' + n % 50 * INTERVAL '1 hour',
+                   TIMESTAMP '2020-01-01' + n * n * INTERVAL '1.001 seconds',
+                   TIMESTAMPTZ '2020-01-01 00:00+00' + n % 50 * INTERVAL '1 hour',
                    TIME '00:00' + n % 9 * INTERVAL '1 minute', n % 16 * 0.25, n % 2 = 0
             FROM generate_series(1, 500) AS s(n)""")
         samples = [

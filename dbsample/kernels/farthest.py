@@ -87,9 +87,8 @@ def _by_boxes(points: Array, weights: Array, pinned: Array, count: int, enough: 
 @kernel
 def _adopt(owners: Array, gaps: Array, offered: Array, leader: int) -> float:
     for point in range(len(gaps)):
-        nearer = offered[point] < gaps[point]
-        owners[point] = leader if nearer else owners[point]
-        gaps[point] = offered[point] if nearer else gaps[point]
+        if offered[point] < gaps[point]:
+            owners[point], gaps[point] = leader, offered[point]
     bits, widest = gaps.view(np.int64), np.int64(-1)
     for point in range(len(bits)):
         widest = max(widest, bits[point])

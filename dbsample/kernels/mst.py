@@ -26,9 +26,8 @@ def spanning_tree(points: Array, weights: Array) -> tuple[Array, Array, Array]:
             packed[feature, place] = packed[feature, left]
         distances(points, newest, packed, 0, left, weights, scratch)
         for other in range(left):
-            nearer = scratch[other] < gaps[other]
-            closest[other] = newest if nearer else closest[other]
-            gaps[other] = scratch[other] if nearer else gaps[other]
+            if scratch[other] < gaps[other]:
+                closest[other], gaps[other] = newest, scratch[other]
         place = least(gaps, left)
     return joined, parents, lengths
 

@@ -1,13 +1,13 @@
 """The census: the key, the task, and how many rows each class and group has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 
-from dbsample.arrays import from_arrow
+from dbsample.arrays import Array, from_arrow
 from dbsample.backends.base import Snapshot
 from dbsample.columns import NUMBERS, Column, Kind
 from dbsample.errors import UsageError
@@ -33,6 +33,9 @@ class Group:
     members: int
 
 
+Census = Callable[[Rows, tuple[Column, ...], Column | None], list[Group]]
+
+
 def keyed(snapshot: Snapshot, rows: Rows, spec: Spec) -> Rows:
     """The rows with the key that was asked for, which must be unique."""
     if spec.key is None:
@@ -47,7 +50,7 @@ def keyed(snapshot: Snapshot, rows: Rows, spec: Spec) -> Rows:
     return rows
 
 
-def is_classification(snapshot: Snapshot, rows: Rows, spec: Spec, expected: bool) -> bool:
+def is_classification(snapshot: Snapshot, rows: Rows, spec: Spec, expected: bool, counter: Census) -> bool:
     """Numbers are classes if they are whole, and either few or codes that run from 0 or 1 without a gap."""
     assert spec.target is not None
     target = rows.column(spec.target)
@@ -56,15 +59,23 @@ def is_classification(snapshot: Snapshot, rows: Rows, spec: Spec, expected: bool
     if spec.task or target.kind not in NUMBERS - {Kind.BOOLEAN}:
         return spec.task != "regression"
     # Any part of the table that rules classes out speaks for the whole, and is cheaper to ask.
-    for among in (_PROBED_ROWS, None):
-        found = snapshot.fetch(census.distinct_values(rows, target, _MOST_CODES + 1, among))
-        values, counts = from_arrow(found["v"]), from_arrow(found["members"])
-        if target.kind is Kind.TIME or len(values) > _MOST_CODES or np.any(values != np.floor(values)):
-            return False
-    if len(values) <= (_FEW_VALUES if expected else 2):
-        return True
+    if target.kind is Kind.TIME or _no_classes(
+        from_arrow(snapshot.fetch(census.some_values(rows, target, _PROBED_ROWS))["v"])
+    ):
+        return False
+    try:
+        labelled = [group for group in counter(rows, (), target) if group.label is not None]
+    except UsageError:
+        return False
+    values = np.unique([float(group.label) for group in labelled])
+    if _no_classes(values) or len(values) <= (_FEW_VALUES if expected else 2):
+        return not _no_classes(values)
     codes = values.min() in (0, 1) and values.max() - values.min() + 1 == len(values)
-    return bool((len(values) <= _FEW_VALUES or codes) and counts.sum() >= 2 * len(values))
+    return bool((len(values) <= _FEW_VALUES or codes) and sum(g.members for g in labelled) >= 2 * len(values))
+
+
+def _no_classes(values: Array) -> bool:
+    return len(values) > _MOST_CODES or not np.all(np.isfinite(values) & (values == np.floor(values)))
 
 
 def count(snapshot: Snapshot, rows: Rows, by: Sequence[Column], classes: Column | None) -> list[Group]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -113,10 +114,11 @@ def prepare(snapshot: Snapshot, spec: Spec, progress: Progress) -> Job:
     check_weight_column(spec.weight_column, source.columns)
     with progress.stage("count"):
         source = groups.keyed(snapshot, source, spec)
-        spec = _with_task(snapshot, source, method, spec)
+        counter = cache(partial(groups.count, snapshot))
+        spec = _with_task(snapshot, source, method, spec, counter)
         rows = _population(snapshot, source, method, spec)
         classes = rows.column(spec.target) if spec.target and _by_class(method, spec) else None
-        counted = groups.count(snapshot, rows, rows.named(spec.by), classes)
+        counted = counter(rows, rows.named(spec.by), classes)
         total = sum(group.members for group in counted)
         source_rows = total if rows is source else snapshot.one(census.size(source))["members"]
     if isinstance(method, StratumMethod) and min(spec.stratum_size, total) > MOST_STRATUM_ROWS:
@@ -138,10 +140,10 @@ def _by_class(method: Method, spec: Spec) -> bool:
     return shares and spec.task == "classification"
 
 
-def _with_task(snapshot: Snapshot, source: Rows, method: Method, spec: Spec) -> Spec:
+def _with_task(snapshot: Snapshot, source: Rows, method: Method, spec: Spec, counter: groups.Census) -> Spec:
     if spec.target is None:
         return spec
-    classify = groups.is_classification(snapshot, source, spec, expected=method.target == "classes")
+    classify = groups.is_classification(snapshot, source, spec, method.target == "classes", counter)
     if method.target == "classes" and not classify:
         raise UsageError(
             f"The method {method.name} needs classes, and {spec.target!r} is taken for a quantity. "

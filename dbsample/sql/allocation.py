@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from dbsample.columns import Column
 from dbsample.spec import Spec
 from dbsample.sql import thinning
-from dbsample.sql.census import group_digest
+from dbsample.sql.census import counted
 from dbsample.sql.draws import LOT, QUOTA, start
-from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, ascending, bigint, numbered, ref, refs, step
+from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, ascending, bigint, ref, step
 from dbsample.sql.hashing import PRIME
 from dbsample.sql.rows import Rows
 
@@ -35,9 +35,7 @@ def live_quotas(rows: Rows, groups: Sequence[Column], spec: Spec) -> Relation:
 
 
 def _claims(rows: Rows, groups: Sequence[Column], spec: Spec) -> Query:
-    values = numbered("v", [rows.exact(column) for column in groups] or [bigint(0)])
-    named = rows.query(*values, group_digest(rows, groups).label("digest")).subquery("named")
-    counted = sa.select(*refs(values), sa.func.min(ref("digest")).label("digest"), sa.func.count().label("members"))
+    census, keys = counted(rows, groups)
     everyone, low = bigint(sa.func.sum(MEMBERS).over()), sa.func.least(MEMBERS, spec.min_per_group or 1)
     share = Fraction(str(spec.size))
     nearest = rows.dialect.quotient(everyone * (2 * share.numerator) + share.denominator, 2 * share.denominator)
@@ -45,11 +43,11 @@ def _claims(rows: Rows, groups: Sequence[Column], spec: Spec) -> Query:
     return sa.select(
         ref("digest"),
         MEMBERS,
-        (sa.func.row_number().over(order_by=ascending(refs(values))) - 1).label("lot"),
+        (sa.func.row_number().over(order_by=ascending(keys)) - 1).label("lot"),
         low.label("low"),
         rows.dialect.double(1 if spec.allocation == "equal" else MEMBERS).label("claim"),
         bigint(sa.func.greatest(size, sa.func.sum(low).over())).label("size_"),
-    ).select_from(counted.select_from(named).group_by(*refs(values)).subquery("counted"))
+    ).select_from(census.subquery("counted"))
 
 
 def _level(claims: Relation) -> Expression:

@@ -16,6 +16,7 @@ Typed = tuple[Column, Expression]
 class Dialect:
     quote_mark = '"'
     double_type = "DOUBLE"
+    ones_pattern = "bit_count({0})"
     text_pattern: str  # Text that compares by code point, whatever the column's collation.
     quotient_pattern: str
     md5_pattern: str  # The first 32 bits of the MD5, as an integer.
@@ -114,6 +115,7 @@ class DuckDBDialect(Dialect):
 
 class PostgresDialect(Dialect):
     double_type = "DOUBLE PRECISION"
+    ones_pattern = "bit_count(CAST({0} AS BIT(64)))"
     text_pattern = '(CAST({0} AS TEXT) COLLATE "C")'
     quotient_pattern = "(CAST({0} AS BIGINT) / {1})"
     md5_pattern = "CAST(CAST('x' || substr(md5({0}), 1, 8) AS BIT(32)) AS BIGINT)"

@@ -13,6 +13,7 @@ from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, bigin
 
 PINNED = ref("pinned")
 _SYMBOL_CODES = 2**52  # Doubles hold whole numbers up to here exactly.
+_INTEGER_GROUPS = 2**62 - 57
 
 
 def raw(column: Column) -> Expression:
@@ -89,11 +90,16 @@ class Rows:
     def digest(self, columns: Sequence[Column]) -> Expression:
         return self.dialect.digest([(column, raw(column)) for column in columns])
 
-    def group(self, columns: Sequence[Column]) -> Expression:
-        """One integer for each combination of values. NULL and NaN are one value."""
+    def group(self, columns: Sequence[Column], exact: Sequence[Expression] | None = None) -> Expression:
+        """One integer for each combination of values, which are the columns' own unless `exact` gives them."""
+        values = [self.exact(column) for column in columns] if exact is None else exact
         if not columns:
             return bigint(0)
-        return self.dialect.digest([(c, self.exact(c) if c.kind is Kind.FLOAT else raw(c)) for c in columns])
+        if len(columns) == 1 and columns[0].kind is Kind.INTEGER:  # Positive, and cheaper than a hash.
+            return sa.func.coalesce(bigint(values[0]) % _INTEGER_GROUPS + _INTEGER_GROUPS, 0)
+        kinds = {Kind.TIME: Kind.FLOAT, Kind.OTHER: Kind.TEXT}
+        typed = [replace(column, kind=kinds.get(column.kind, column.kind)) for column in columns]
+        return self.dialect.digest(list(zip(typed, values, strict=True)))
 
     @property
     def locator(self) -> Expression:
@@ -110,5 +116,9 @@ class Rows:
         if self.key:
             return told_apart
         # NULL and NaN compare as one value, but a row must come out with its own.
-        nulls = [sa.case((raw(c).is_(None), 2 ** (c.index % 31)), else_=bigint(0)) for c in self.columns if c.kind is Kind.FLOAT]
+        nulls = [
+            sa.case((raw(c).is_(None), 2 ** (c.index % 31)), else_=bigint(0))
+            for c in self.columns
+            if c.kind is Kind.FLOAT
+        ]
         return told_apart + [total(nulls)] * bool(nulls) + [ref("frame_row")] * self.positioned

@@ -29,6 +29,8 @@ def _sum_of_leaves(rows: Rows, trees: Sequence[Tree]) -> Expression:
         if tree.plane:
             vectors[column] = None
         value = _height(rows, column, tree.plane) if tree.plane else rows.value(column)
+        if column.kind is Kind.FLOAT and tree.cut is not None:  # NaN is below no cut, so it needs no test of its own.
+            value = rows.dialect.double(raw(column))
         is_low = value.is_not(None) if tree.cut is None else value < rows.dialect.literal(tree.cut)
         return sa.case((is_low, case(tree.low)), else_=case(tree.high))
 

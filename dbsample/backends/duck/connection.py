@@ -14,7 +14,7 @@ from dbsample.backends.catalog import Entry
 from dbsample.errors import DbsampleError, SourceError, UsageError
 
 Connection = duckdb.DuckDBPyConnection
-_MEMORY_LIMIT = "1300MB"
+_MEMORY_LIMIT = "1000MB"
 _WRONG_CALL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
 
 

@@ -17,7 +17,7 @@ from dbsample.kernels import wire
 _FLOAT_ARRAY = 1021
 BINARY_TYPES = {16: pa.bool_(), 20: pa.int64(), 21: pa.int16(), 23: pa.int32(), 700: pa.float32(), 701: pa.float64()}
 BINARY_TYPES |= dict.fromkeys((19, 25, 1042, 1043), pa.string())
-_HEADER_BYTES, _TRAILER = 19, b"\xff\xff"
+_HEADER_BYTES = 19
 _BATCH_BYTES = 2**22
 
 
@@ -33,17 +33,15 @@ def schema_of(connection: Connection, sql: str) -> pa.Schema:
 
 def batches(connection: Connection, sql: str, schema: pa.Schema) -> Generator[pa.RecordBatch, None, None]:
     header = _HEADER_BYTES
-    for messages in _messages(connection, f"COPY ({sql}) TO STDOUT (FORMAT binary)"):
-        data = np.frombuffer(b"".join(messages), np.uint8)[header:]
-        rows = len(messages) - (bytes(messages[-1][header * (len(messages) == 1) :][:3]) == _TRAILER)
-        header = 0
+    for rows, received in _pieces(connection, f"COPY ({sql}) TO STDOUT (FORMAT binary)"):
+        data, header = np.frombuffer(received, np.uint8)[header:], 0
         starts, lengths = wire.fields(data, rows, len(schema))
         columns = [_column(data, starts[i], lengths[i], field.type) for i, field in enumerate(schema)]
         yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _messages(connection: Connection, statement: str) -> Iterator[list[memoryview]]:
-    """One message for each row, then the trailer. psycopg's own loop costs more than the server does."""
+def _pieces(connection: Connection, statement: str) -> Iterator[tuple[int, bytearray]]:
+    """Whole rows, and how many. psycopg's own loop costs more than the server does."""
     server = connection.pgconn
     with selectors.DefaultSelector() as selector:
         selector.register(server.socket, selectors.EVENT_READ)
@@ -58,20 +56,22 @@ def _messages(connection: Connection, statement: str) -> Iterator[list[memoryvie
             while server.is_busy():
                 wait()
             _checked(server.get_result())
-            messages: list[memoryview] = []
-            size, read = 0, server.get_copy_data
-            while (received := read(1))[0] >= 0:
-                if not received[0]:
+            messages, piece, read = 0, bytearray(), server.get_copy_data
+            while True:
+                size, message = read(1)
+                if size > 0:
+                    if len(piece) > _BATCH_BYTES:
+                        yield messages, piece
+                        messages, piece = 0, bytearray()
+                    messages += 1
+                    piece += message
+                elif size == 0:
                     wait()
-                    continue
-                messages.append(received[1])
-                if (size := size + received[0]) > _BATCH_BYTES:
-                    yield messages
-                    messages, size = [], 0
+                else:
+                    break
             for outcome in list(iter(server.get_result, None)):
                 _checked(outcome)
-            if messages:
-                yield messages
+            yield messages - 1, piece  # The last message is the trailer.
         finally:
             _abandon(connection)
 

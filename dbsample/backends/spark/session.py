@@ -13,7 +13,14 @@ from pyspark.sql import DataFrame, SparkSession
 from dbsample.errors import DbsampleError, SourceError, UsageError
 
 _ATTEMPTS = 4  # Spark's own policy would try an address for ten minutes.
-_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+_SETTINGS = {
+    # The JVM only interprets a longer method, and Spark would make one of a strata tree.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+    # Otherwise a cached step keeps all its shuffle partitions, however small.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    # Picks are joined to the table without sorting it.
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64MB",
+}
 _URL = "sc://host:port/;name=value"
 
 
@@ -86,7 +93,7 @@ def working(session: SparkSession, failure: type[DbsampleError], doing: str) -> 
     """One call's work. If it is interrupted, its jobs stop on the cluster too."""
     with translated(failure, doing), ExitStack() as cleanup:
         _activate(session, cleanup)
-        _limit_methods(session, cleanup)
+        _tune(session, cleanup)
         tag = private_name()
         session.addTag(tag)
         cleanup.callback(_quietly, session.removeTag, tag)
@@ -104,12 +111,13 @@ def _activate(session: SparkSession, cleanup: ExitStack) -> None:
         active.session = session
 
 
-def _limit_methods(session: SparkSession, cleanup: ExitStack) -> None:
-    """The JVM only interprets a method of over 8,000 bytes. Spark makes one of a strata tree unless it is told so."""
-    if session.conf.get(_METHOD_LIMIT, None) is None:
+def _tune(session: SparkSession, cleanup: ExitStack) -> None:
+    """For the length of the call, and only where the caller has made no choice."""
+    for name, value in _SETTINGS.items():
         with suppress(AnalysisException):  # A managed cluster may fix its settings.
-            session.conf.set(_METHOD_LIMIT, "8000")
-            cleanup.callback(_quietly, session.conf.unset, _METHOD_LIMIT)
+            if session.conf.get(name, None) is None:
+                session.conf.set(name, value)
+                cleanup.callback(_quietly, session.conf.unset, name)
 
 
 def _quietly(step: Callable[[str], object], name: str) -> None:
