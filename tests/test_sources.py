@@ -24,7 +24,8 @@ TYPED = """
         single REAL, yes BOOLEAN
     );
     INSERT INTO t VALUES
-        (9007199254740993, 1, 1234567890123456.7891, '00112233-4455-6677-8899-aabbccddeeff', 'sad', '{"b": 1, "a": [2]}',
+        (9007199254740993, 1, 1234567890123456.7891, '00112233-4455-6677-8899-aabbccddeeff', 'sad',
+         '{"b": 1, "a": [2]}',
          ARRAY[1, NULL], ARRAY['a,"b', '{}'], 'ab', INTERVAL '1 month -2 days 3 seconds', '2024-02-29 01:02:03.000004',
          '2024-06-01 12:00:00+02', '1999-12-31', '23:59:59.5', 0.1, true),
         (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),

@@ -1,12 +1,14 @@
 """Brings a stored sample up to date, inside the caller's transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from dbsample.backends.base import Snapshot
+from dbsample.methods.base import DrawMethod
+from dbsample.methods.spread import SPREAD
 from dbsample.plan import Plan
 from dbsample.progress import Progress
 from dbsample.sampling import extension, rotation, run
@@ -53,7 +55,7 @@ def renew(snapshot: Snapshot, spec: Spec, tables: Tables, state: State | None, p
     picks, stayed = _update(stored, state, fingerprint, before)
     after = _settle_weights(stored)
     summary = run.summarise(job, picks, after)
-    plan = Plan.from_json(state["plan"]) if state else job.plan if job.total else None
+    plan = Plan.from_json(state["plan"]) if state else _plan_with_cells(job)
     cells = _cell_shares(job, plan) if plan else []
     drift = float(np.abs(np.subtract(cells, state["cells"])).sum() / 2) if state else 0.0
     learned = state or {"plan": plan and plan.to_json(), "cells": cells, "generation": -1}
@@ -119,6 +121,13 @@ def _settle_weights(stored: Stored) -> int:
     if totals["n"] and (factor := run.weight_factor(stored.job, totals["total"])) != 1:
         stored.scale_weights(factor)
     return int(totals["n"])
+
+
+def _plan_with_cells(job: Job) -> Plan | None:
+    """Drift is measured over the strata tree, also for a method that has no use for one."""
+    if isinstance(job.method, DrawMethod) and not job.method.uses_features:
+        job = replace(job, method=SPREAD, known_plan=None)
+    return job.plan if job.total else None
 
 
 def _cell_shares(job: Job, plan: Plan) -> list[float]:
