@@ -67,6 +67,15 @@ def stratified_random(source, size):
     )
 
 
+def top_random(source, size):
+    """The same number from each class. Both engines stop early at a constant bound, so this is the cheapest form."""
+    return to_client(
+        source,
+        f"""SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY label ORDER BY luck) AS turn
+                           FROM (SELECT *, random() AS luck FROM t) AS lucky) AS ranked WHERE turn <= {size // 3}""",
+    )
+
+
 def frame(source):
     if "://" in source:
         import pandas as pd

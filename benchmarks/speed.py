@@ -65,6 +65,7 @@ class Suites:
             base = {
                 "plain sort": measure(jobs.plain_sort, source),
                 "SQL stratified random": measure(jobs.stratified_random, source, SIZE),
+                "SQL random, equal classes": measure(jobs.top_random, source, SIZE),
                 "pandas route": measure(jobs.pandas_route, source, SIZE),
             }
             for name, timing in base.items():
