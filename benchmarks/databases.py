@@ -26,7 +26,9 @@ class Databases:
         path = self.folder / f"bench_{name}.duckdb"
         if not path.exists():
             with duckdb.connect(draft := path.with_suffix(".part")) as connection:
-                connection.execute("; ".join([f"CREATE OR REPLACE TABLE t AS {select}", *finish]))
+                connection.execute(
+                    "; ".join(["SET enable_progress_bar = false", f"CREATE OR REPLACE TABLE t AS {select}", *finish])
+                )
             draft.rename(path)
         return str(path)
 

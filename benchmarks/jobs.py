@@ -49,6 +49,7 @@ def to_client(source, sql):
     import duckdb
 
     with duckdb.connect(source, read_only=True) as connection:
+        connection.execute("SET enable_progress_bar = false")
         return sum(map(len, connection.sql(sql).to_arrow_reader()))
 
 
@@ -84,6 +85,7 @@ def frame(source):
     import duckdb
 
     with duckdb.connect(source, read_only=True) as connection:
+        connection.execute("SET enable_progress_bar = false")
         return connection.sql("FROM t").df()
 
 

@@ -14,16 +14,17 @@ from dbsample.sampling import streaming
 from dbsample.sampling.blocks import Representing, points_of
 from dbsample.sampling.job import Job, Picks
 
-_SURPLUS = 4
+_SURPLUS = 3
 _ALL_ROWS = 65_536  # Up to here every row is offered, and the similarity is exact.
-_ALL_VECTORS = 16_384
+_FEWEST_OFFERS = 16_384
 _PILOT_SHARE = 8
 
 
 def pick(job: Job) -> Picks:
     parts, shares = quotas.parts(job.groups), job.shares()
     digests = [-1 - part[0].digest if part[0].pinned else part[0].digest for part in parts]
-    surplus = max(_SURPLUS, (_ALL_VECTORS if job.plan.has_vectors else _ALL_ROWS) / shares.sum())
+    whole = job.total <= _ALL_ROWS and not job.plan.has_vectors
+    surplus = max(_SURPLUS, (_ALL_ROWS if whole else _FEWEST_OFFERS) / shares.sum())
     rates = {
         d: surplus * share / sum(g.members for g in part) for d, part, share in zip(digests, parts, shares, strict=True)
     }

@@ -108,6 +108,7 @@ def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
     places = [bigint(count.over(**window) - 1).label("place")]
     if layout.working_sets > 1:  # Of a point's first row. Its copies belong to the sets that follow.
         places.append(bigint((sa.func.rank().over(**window) - 1) % layout.working_sets).label("working_set"))
+    ties = ties if layout.merge_copies else []  # Otherwise no two rows share a place.
     placed = sa.select(*refs([*parts, *values, *ties]), *places).select_from(keyed)
     return Strata(placed, names(parts), ("place", *names(ties)), names([*parts, *places, *values]))
 
