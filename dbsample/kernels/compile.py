@@ -11,7 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 # numba checks only a kernel's own file before it loads cached code, which has other files' kernels built in.
-_REVISION = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_SOURCES = sorted(path for name in ("kernels", "teaching") for path in (Path(__file__).parents[1] / name).glob("*.py"))
+_REVISION = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
 def kernel(function: Function) -> Function:

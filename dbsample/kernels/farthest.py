@@ -4,21 +4,26 @@ import numpy as np
 
 from dbsample.arrays import Array
 from dbsample.kernels.compile import kernel
-from dbsample.kernels.similarity import all_pairs, distances, has_vectors, least, nearest
+from dbsample.kernels.similarity import all_pairs, distances, has_vectors, nearest
 
-_CHUNK = 128
+_TILE = 64
 _CONTENDERS = 256
 
 
 @kernel
-def _boxes(points: Array) -> tuple[Array, Array]:
-    chunks = -(-points.shape[1] // _CHUNK)
-    low, high = np.empty((len(points), chunks)), np.empty((len(points), chunks))
-    for feature in range(len(points)):
-        for chunk in range(chunks):
-            values = points[feature, chunk * _CHUNK : (chunk + 1) * _CHUNK]
-            low[feature, chunk], high[feature, chunk] = values.min(), values.max()
-    return low, high
+def _tiled(points: Array) -> tuple[Array, Array, Array]:
+    """The points in tiles, the last of which is padded with copies, and the two corners of each tile's box."""
+    features, total = points.shape
+    count = -(-total // _TILE)
+    tiles, low, high = np.empty((count, features, _TILE)), np.empty((features, count)), np.empty((features, count))
+    for tile in range(count):
+        for feature in range(features):
+            lowest = highest = points[feature, tile * _TILE]
+            for place in range(_TILE):
+                value = tiles[tile, feature, place] = points[feature, min(total - 1, tile * _TILE + place)]
+                lowest, highest = min(lowest, value), max(highest, value)
+            low[feature, tile], high[feature, tile] = lowest, highest
+    return tiles, low, high
 
 
 @kernel
@@ -26,9 +31,9 @@ def _box_distances(points: Array, row: int, low: Array, high: Array, weights: Ar
     out[:] = 0.0
     for feature in range(len(weights)):
         value, weight = points[feature, row], weights[feature]
-        for chunk in range(len(out)):
-            gap = min(1.0, max(0.0, max(low[feature, chunk] - value, value - high[feature, chunk])))
-            out[chunk] += weight * (gap * gap)
+        for tile in range(len(out)):
+            gap = min(1.0, max(0.0, max(low[feature, tile] - value, value - high[feature, tile])))
+            out[tile] += weight * (gap * gap)
 
 
 def farthest_first(points: Array, weights: Array, pinned: Array, count: int, enough: float) -> tuple[Array, Array]:
@@ -62,34 +67,41 @@ def _in_rounds(points: Array, weights: Array, pinned: Array, count: int, enough:
 
 @kernel
 def _by_boxes(points: Array, weights: Array, pinned: Array, count: int, enough: float) -> tuple[Array, Array]:
-    """Neighbouring points should be stored together: a chunk whose box is far from a new leader is skipped."""
-    total = points.shape[1]
-    low, high = _boxes(points)
-    owners, gaps = np.full(total, -1), np.full(total, 2.0)  # A leader's gap is -1 until the end.
-    widest, to_box, scratch = np.full(low.shape[1], 2.0), np.empty(low.shape[1]), np.empty(_CHUNK)
-    first = np.flatnonzero(pinned)
+    """Neighbouring points should be stored together: a tile whose box is far from a new leader is skipped."""
+    total, (tiles, low, high), first = points.shape[1], _tiled(points), np.flatnonzero(pinned)
+    owners, gaps = np.full((len(tiles), _TILE), -1), np.full((len(tiles), _TILE), 2.0)
+    gaps.ravel()[total:] = -1.0  # As for a leader, until the end.
+    widest, to_box, offered = np.full(len(tiles), 2.0), np.empty(len(tiles)), np.empty(_TILE)
     for turn in range(total):
-        chunk = least(2.0 - widest, len(widest))
-        if turn >= max(count, len(first)) and widest[chunk] <= enough:
+        home = _greatest(widest)
+        if turn >= max(count, len(first)) and widest[home] <= enough:
             break
-        farthest = chunk * _CHUNK + np.argmax(gaps[chunk * _CHUNK : (chunk + 1) * _CHUNK])
-        newest = int(first[turn] if turn < len(first) else farthest)
-        owners[newest], gaps[newest] = newest, -1.0
+        newest = first[turn] if turn < len(first) else home * _TILE + _greatest(gaps[home])
+        home, place = divmod(newest, _TILE)
+        owners[home, place], gaps[home, place] = newest, -1.0
         _box_distances(points, newest, low, high, weights, to_box)
-        for chunk in range(len(widest)):
-            if to_box[chunk] < widest[chunk] or chunk == newest // _CHUNK:
-                start, stop = chunk * _CHUNK, min(total, (chunk + 1) * _CHUNK)
-                distances(points, newest, points, start, stop, weights, scratch)
-                widest[chunk] = _adopt(owners[start:stop], gaps[start:stop], scratch, newest)
-    return owners, np.maximum(gaps, 0.0)
+        for tile in range(len(tiles)):
+            if to_box[tile] < widest[tile] or tile == home:
+                distances(points, newest, tiles[tile], 0, _TILE, weights, offered)
+                for place in range(len(offered)):
+                    if offered[place] < gaps[tile, place]:
+                        owners[tile, place], gaps[tile, place] = newest, offered[place]
+                widest[tile] = _widest(gaps[tile])
+    return owners.ravel()[:total], np.maximum(gaps.ravel()[:total], 0.0)
 
 
 @kernel
-def _adopt(owners: Array, gaps: Array, offered: Array, leader: int) -> float:
-    for point in range(len(gaps)):
-        if offered[point] < gaps[point]:
-            owners[point], gaps[point] = leader, offered[point]
-    bits, widest = gaps.view(np.int64), np.int64(-1)
-    for point in range(len(bits)):
-        widest = max(widest, bits[point])
-    return -1.0 if widest < 0 else float(np.int64(widest).view(np.float64))
+def _widest(gaps: Array) -> float:
+    """Gaps order as their bits do, and a maximum of integers vectorises without fastmath."""
+    bits, widest = gaps.view(np.int64), np.float64(-1.0).view(np.int64)
+    for place in range(len(bits)):
+        widest = max(widest, bits[place])
+    return float(np.int64(widest).view(np.float64))
+
+
+@kernel
+def _greatest(gaps: Array) -> int:
+    widest, first = _widest(gaps), len(gaps)
+    for place in range(len(gaps)):
+        first = min(first, place if gaps[place] == widest else len(gaps))
+    return first

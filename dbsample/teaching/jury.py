@@ -10,6 +10,7 @@ import numpy as np
 
 from dbsample.arrays import Array
 from dbsample.kernels.compile import kernel
+from dbsample.teaching.court import Court, reach, seat, tighten
 from dbsample.teaching.features import Examples
 from dbsample.teaching.space import Space
 
@@ -23,18 +24,10 @@ FADE = 0.6  # What is left of a witness's shortfall once it has a new nearest ne
 
 
 class Jury(NamedTuple):
-    points: Array
-    mismatch: Array
+    court: Court
     labels: Array
-    cells: Array
-    bounds: Array
-    """Where each cell's witnesses start."""
-    columns: Array
-    """(d, witnesses): the witnesses' points, laid out so that distances vectorise."""
     truth: Array
     """(witnesses, classes or 1): what should be predicted."""
-    distances: Array
-    """(NEIGHBOURS, witnesses), nearest first."""
     votes: Array
     """(witnesses, NEIGHBOURS): those neighbours' labels."""
 
@@ -42,17 +35,11 @@ class Jury(NamedTuple):
 def swear_in(examples: Examples, space: Space, witnesses: Array, truth: Array, size: int) -> Jury:
     """`witnesses` must follow the order of the space."""
     depth = ((len(witnesses) - 1) // max(PAIRS // size, 2 * SMALLEST_CELL)).bit_length()
-    cells = space.cells(depth)
     # An empty place votes for the mean, or for an extra class that is never right.
     return Jury(
-        points=space.points,
-        mismatch=space.mismatch,
+        court=seat(space, witnesses, depth, NEIGHBOURS),
         labels=examples.labels.astype(np.float64),
-        cells=cells,
-        bounds=np.searchsorted(cells[witnesses], np.arange(2**depth + 1)),
-        columns=np.ascontiguousarray(space.points[witnesses].T),
         truth=np.pad(truth, ((0, 0), (0, bool(examples.classes)))),
-        distances=np.full((NEIGHBOURS, len(witnesses)), np.inf, np.float32),
         votes=np.full((len(witnesses), NEIGHBOURS), float(examples.classes)),
     )
 
@@ -61,18 +48,19 @@ def swear_in(examples: Examples, space: Space, witnesses: Array, truth: Array, s
 def admit(jury: Jury, rows: Array, shortfall: Array) -> None:
     """Tell the witnesses that these rows are in the sample."""
     for row in rows:
-        reached, distances = _reach(jury, row)
+        reached, distances = reach(jury.court, row)
         for at in range(len(reached)):
             witness, place = reached[at], NEIGHBOURS - 1
-            while place and jury.distances[place - 1, witness] > distances[at]:
-                jury.distances[place, witness] = jury.distances[place - 1, witness]
+            while place and jury.court.distances[place - 1, witness] > distances[at]:
+                jury.court.distances[place, witness] = jury.court.distances[place - 1, witness]
                 jury.votes[witness, place] = jury.votes[witness, place - 1]
                 place -= 1
-            jury.distances[place, witness] = distances[at]
+            jury.court.distances[place, witness] = distances[at]
             jury.votes[witness, place] = jury.labels[row]
             if place == 0:
                 for label in range(shortfall.shape[1]):
                     shortfall[witness, label] *= FADE
+        tighten(jury.court, reached)
 
 
 @kernel
@@ -80,7 +68,7 @@ def gains(jury: Jury, rows: Array, shortfall: Array) -> Array:
     """What each row would add alone. `shortfall` is how far the other students are from each witness's truth."""
     totals = np.zeros(len(rows))
     for number, row in enumerate(rows):
-        reached, distances = _reach(jury, row)
+        reached, distances = reach(jury.court, row)
         if jury.truth.shape[1] == 1:
             totals[number] = _value_gain(jury, reached, jury.labels[row])
         else:
@@ -100,27 +88,6 @@ def run_heats(jury: Jury, entrants: Array, bounds: Array, bonus: Array, shortfal
 
 
 @kernel
-def _reach(jury: Jury, row: int) -> tuple[Array, Array]:
-    """The witnesses that would have this row as a neighbour, and its squared distances from them."""
-    first, end = jury.bounds[jury.cells[row]], jury.bounds[jury.cells[row] + 1]
-    distances = np.zeros(end - first, np.float32)
-    for feature in range(len(jury.mismatch)):
-        column, value, mismatch = jury.columns[feature, first:end], jury.points[row, feature], jury.mismatch[feature]
-        if mismatch:
-            for at in range(len(column)):
-                distances[at] += mismatch if column[at] != value else np.float32(0)
-        else:
-            for at in range(len(column)):
-                distances[at] += (column[at] - value) * (column[at] - value)
-    farthest, reached, count = jury.distances[-1, first:end], np.empty(end - first, np.int64), 0
-    for at in range(len(distances)):
-        if distances[at] < farthest[at]:
-            reached[count], distances[count] = first + at, distances[at]
-            count += 1
-    return reached[:count], distances[:count]
-
-
-@kernel
 def _class_gain(jury: Jury, reached: Array, distances: Array, label: int, shortfall: Array) -> float:
     gain, truth, votes = 0.0, jury.truth, jury.votes
     for at, witness in enumerate(reached):
@@ -132,7 +99,7 @@ def _class_gain(jury: Jury, reached: Array, distances: Array, label: int, shortf
                 theirs += votes[witness, place] == ousted
             gain += truth[witness, label] * (WINS[ours + 1] - WINS[ours])
             gain -= truth[witness, ousted] * (WINS[theirs] - WINS[theirs - 1])
-        if distances[at] < jury.distances[0, witness]:
+        if distances[at] < jury.court.distances[0, witness]:
             gain += NEAREST * (truth[witness, label] - truth[witness, int(votes[witness, 0])])
             gain += SHORTFALL * shortfall[witness, label]
     return gain

@@ -39,10 +39,13 @@ def embed(examples: Examples, importance: Array) -> Space:
 
 
 def _kd_order(points: Array) -> Array:
+    """A level's nodes are the rows of one matrix. They differ in size by one at most."""
     order = np.arange(len(points))
     for depth in range((len(points) // LEAF_ROWS).bit_length()):
         bounds = np.arange(2**depth + 1) * len(points) >> depth
-        for rows in np.split(order, bounds[1:-1]):
-            widest = points[rows[:: len(rows) // 200 + 1]].var(axis=0).argmax()
-            rows[:] = rows[np.argsort(points[rows, widest], kind="stable")]
+        places = bounds[:-1, None] + np.arange((len(points) >> depth) + 1)
+        nodes, inside = order.take(places, mode="clip"), places < bounds[1:, None]
+        widest = points[nodes[:, : -1 : (len(points) >> depth) // 200 + 1]].var(axis=1).argmax(axis=1)
+        keys = np.where(inside, points[nodes, widest[:, None]], np.inf)
+        order = np.take_along_axis(nodes, np.argsort(keys, kind="stable"), axis=1)[inside]
     return order
