@@ -50,6 +50,11 @@ def matrix(vectors: Array, length: int) -> Array:
     )
 
 
+def joined(rows: Array) -> Array:
+    """Each row of a matrix as one string of bytes, which numpy sorts far sooner than rows."""
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+
+
 def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Array]:
     return {name: from_arrow(column) for name, column in zip(table.column_names, table.columns, strict=True)}
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from dbsample.arrays import Array
 
+CURVE_BITS = 24
 _NEAR = 0.2  # As 1 - cosine.
 
 
@@ -45,6 +46,9 @@ class Plan:
     shares: tuple[float, ...]  # The part of the table in each cell.
     curve: tuple[Tree, ...]  # Equal-frequency bins whose leaves add up to a place on a Z-order curve.
     bins: dict[str, Tree]  # Numbered equal-frequency bins of the columns that lead a sort.
+    sorted_by: int | None = (
+        None  # This many features tell nearly all rows apart, so that a sort can do without the rest.
+    )
 
     @property
     def has_vectors(self) -> bool:
@@ -87,6 +91,7 @@ class Plan:
             shares=tuple(stored["shares"]),
             curve=tuple(map(_tree, stored["curve"])),
             bins={name: _tree(tree) for name, tree in stored["bins"].items()},
+            sorted_by=stored.get("sorted_by"),
         )
 
     def outline(self) -> list[str]:

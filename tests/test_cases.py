@@ -102,7 +102,7 @@ def test_no_usable_feature(engine):
     engine.load("t", {"id": np.arange(100), "constant": [1] * 100, "y": np.arange(100) % 2})
     assert len(list(each(engine, 10, ["spread", "random", "stratified", "systematic", "sorted"], target="y"))) == 5
     for name in ("guided", "simsam", "leader", "mst", "montecarlo"):
-        with pytest.raises(dbsample.UsageError, match=r"needs a feature.*'id': an identifier.*'constant': constant"):
+        with pytest.raises(dbsample.UsageError, match=r"needs a feature.*'id': the key.*'constant': constant"):
             dbsample.sample(engine.source, "t", target="y", **every_method(10)[name])
 
 

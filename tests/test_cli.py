@@ -60,7 +60,7 @@ def test_rows_go_to_standard_output_and_messages_to_standard_error(tmp_path):
 def test_explain(engine):
     engine.load("t", mixed(3000).rename_columns({"word": "\x1b[31m"}), "id")
     shown = run("explain", engine.source, "t", "--target", "label").stdout
-    assert all(part in shown for part in ("simsam on 3,000 rows", "ignored: the key", "all rows", "OVER (PARTITION BY"))
+    assert all(part in shown for part in ("simsam on 3,000 rows", "ignored: the key", "all rows", "AS working_set"))
     assert "\x1b" not in shown
 
 

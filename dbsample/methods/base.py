@@ -67,7 +67,11 @@ class DrawMethod(Method):
     order: Callable[[Rows, Plan, Spec], Order]
     by_class: bool = False
     uses_features: bool = False
+    thins: bool = True  # False where the order must be that of all rows.
     size: Literal["given", "own", "optional"] = "given"
+
+    def ordering(self, rows: Rows, plan: Plan, spec: Spec) -> Order:
+        return replace(self.order(rows, plan, spec), thin=self.thins)
 
 
 @dataclass(frozen=True, kw_only=True)

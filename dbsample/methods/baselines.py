@@ -27,7 +27,7 @@ def _stratified(rows: Rows, plan: Plan, spec: Spec) -> Order:
 
 def _along(rows: Rows, plan: Plan, columns: Sequence[Column], *ties: Expression) -> Order:
     bucket = leaf(rows, plan.bins.get(columns[0].name, 0) if columns else 0)
-    return Order(bucket, [*map(rows.exact, columns), *ties], thin=False)
+    return Order(bucket, [*map(rows.exact, columns), *ties])
 
 
 def _systematic(rows: Rows, plan: Plan, spec: Spec) -> Order:
@@ -42,6 +42,6 @@ def _sorted(rows: Rows, plan: Plan, spec: Spec) -> Order:
 BASELINES = (
     DrawMethod(name="random", order=_random, options={"replace": False}),
     DrawMethod(name="stratified", order=_stratified, options={"replace": False}, by_class=True, target="required"),
-    DrawMethod(name="systematic", order=_systematic),
-    DrawMethod(name="sorted", order=_sorted, uses_features=True),
+    DrawMethod(name="systematic", order=_systematic, thins=False),
+    DrawMethod(name="sorted", order=_sorted, uses_features=True, thins=False),
 )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dbsample.arrays import Array, matrix
+from dbsample.arrays import Array, joined, matrix
 from dbsample.kernels.centroids import Centroids
 from dbsample.kernels.vectors import FINE, centred, principal_axes, units
 from dbsample.plan import Plane
@@ -34,7 +34,7 @@ class Cloud:
 
     def ranks(self) -> Array:
         """Equal for equal directions."""
-        return np.unique(self.units.view(f"V{self.units[0].nbytes}").ravel(), return_inverse=True)[1]
+        return np.unique(joined(self.units), return_inverse=True)[1]
 
     def clusters(self, count: int) -> Array:
         """Each row's cluster, with one more for missing vectors."""

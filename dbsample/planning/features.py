@@ -18,7 +18,7 @@ ORDERED = NUMBERS | SYMBOLS
 COMPARABLE = ORDERED | {Kind.VECTOR}
 _TAIL = 100  # The robust scale leaves out one value in this many at each end.
 _EVIDENCE = 20  # In fewer rows than this, any column may be unique by chance.
-_ID_NAME = re.compile(r"(?i:(^|[_ ])(id|key|uuid|index|rowid))$|[a-z]I[dD]$")
+ID_NAME = re.compile(r"(?i:(^|[_ ])(id|key|uuid|index|rowid))$|[a-z]I[dD]$")
 
 
 def candidates(rows: Rows, spec: Spec) -> tuple[list[Column], dict[str, str]]:
@@ -67,7 +67,7 @@ def without_vectors(pilot: Sequence[Observed], spec: Spec) -> dict[str, str]:
 
 def is_identifier(seen: Observed, total: int) -> bool:
     """Nearly unique text, or unique integers that are named like an id or counted off like one."""
-    named = bool(_ID_NAME.search(seen.column.name))
+    named = bool(ID_NAME.search(seen.column.name))
     if seen.distinct < max(2, 0.95 * seen.present) or (seen.present < _EVIDENCE and not named):
         return False
     if seen.column.symbolic:

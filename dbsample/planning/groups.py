@@ -11,9 +11,10 @@ from dbsample.arrays import Array, from_arrow
 from dbsample.backends.base import Snapshot
 from dbsample.columns import NUMBERS, Column, Kind
 from dbsample.errors import UsageError
+from dbsample.planning.features import ID_NAME
 from dbsample.spec import Spec, group_label
 from dbsample.sql import census
-from dbsample.sql.rows import Rows
+from dbsample.sql.rows import Rows, raw
 
 MOST_GROUPS = 100_000
 _FEW_VALUES = 32
@@ -39,15 +40,28 @@ Census = Callable[[Rows, tuple[Column, ...], Column | None], list[Group]]
 def keyed(snapshot: Snapshot, rows: Rows, spec: Spec) -> Rows:
     """The rows with the key that was asked for, which must be unique."""
     if spec.key is None:
-        return rows
+        return rows if rows.key else _with_evident_key(snapshot, rows)
     declared, rows = rows.key, replace(rows, key=rows.named(spec.key))
-    if rows.key and set(rows.key) != set(declared):
-        faults = snapshot.one(census.key_faults(rows))
-        if faults["lacking"] or faults["repeats"]:
-            cause = "is NULL in {lacking:,} rows" if faults["lacking"] else "is not unique: {repeats:,} rows repeat one"
-            shown = ", ".join(map(repr, spec.key))
-            raise UsageError(f"The key {shown} {cause.format(**faults)}. Add a column to it, or give no key.")
+    if rows.key and set(rows.key) != set(declared) and (fault := _key_fault(snapshot, rows)):
+        raise UsageError(f"The key {', '.join(map(repr, spec.key))} {fault}. Add a column to it, or give no key.")
     return rows
+
+
+def _with_evident_key(snapshot: Snapshot, rows: Rows) -> Rows:
+    """Files, frames and views declare no key. Their first column is one if it is a unique integer named like an id."""
+    first = rows.columns[:1]
+    if not (first and first[0].kind is Kind.INTEGER and ID_NAME.search(first[0].name)):
+        return rows
+    tried = replace(rows, key=first)
+    some = tried.then(tried.query(raw(first[0])).limit(_PROBED_ROWS))
+    return rows if _key_fault(snapshot, some) or _key_fault(snapshot, tried) else tried
+
+
+def _key_fault(snapshot: Snapshot, rows: Rows) -> str | None:
+    faults = snapshot.one(census.key_faults(rows))
+    if faults["lacking"]:
+        return f"is NULL in {faults['lacking']:,} rows"
+    return f"is not unique: {faults['repeats']:,} rows repeat one" if faults["repeats"] else None
 
 
 def is_classification(snapshot: Snapshot, rows: Rows, spec: Spec, expected: bool, counter: Census) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sa
 
-from dbsample.arrays import Array, from_arrow, lengths
+from dbsample.arrays import Array, from_arrow, joined, lengths
 from dbsample.backends.base import Snapshot
 from dbsample.columns import Column, Kind
 from dbsample.sql import thinning
@@ -84,11 +84,16 @@ def observe(snapshot: Snapshot, rows: Rows, columns: Sequence[Column], total: in
         levels, ranks = _ranked_text(array.to_pylist()) if column.symbolic else _ranked(from_arrow(array))
         whole = _ranked(from_arrow(table[f"h{column.index}"]))[0] if column.symbolic else levels
         found.append(Observed(column, levels, ranks, len(whole)))
-    order = np.lexsort([seen.ranks for seen in found])
+    order = np.argsort(spelled(found[::-1]), kind="stable")
     return [
         replace(seen, ranks=seen.ranks[order], cloud=seen.cloud and replace(seen.cloud, units=seen.cloud.units[order]))
         for seen in found
     ]
+
+
+def spelled(pilot: Sequence[Observed]) -> Array:
+    """Each row as bytes that sort as its values do."""
+    return joined(np.array([seen.ranks for seen in pilot], ">u4").T)
 
 
 def _vectors(column: Column, vectors: Array) -> Observed:

@@ -32,7 +32,8 @@ def binned(seen: Observed) -> Array:
     """Equal-frequency bins, or clusters of vectors, and one more for missing values."""
     if seen.cloud:
         return seen.cloud.clusters(_BINS)
-    return np.searchsorted(np.append(seen.edges(_BINS), len(seen.levels)), seen.ranks, side="right")
+    edges = np.append(seen.edges(_BINS), len(seen.levels))
+    return np.searchsorted(edges, np.arange(len(seen.counts)), side="right")[seen.ranks]
 
 
 def gain_ratio(values: Array, labels: Array) -> float:

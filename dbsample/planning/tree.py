@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from dbsample.arrays import Array
-from dbsample.plan import Feature, Split, Tree
+from dbsample.plan import CURVE_BITS, Feature, Split, Tree
 from dbsample.planning.pilot import Observed
 
-_CURVE_BITS = 24
 _MOST_BITS = 4  # For one feature.
 _JUDGED_ROWS = 1024
 _MOST_PLANES = 10  # For one vector.
@@ -28,15 +27,15 @@ class Splitter:
         self.ranks = np.array([seen.ranks for seen in pilot])
         with np.errstate(over="ignore"):
             scaled = [seen.numbers() / feature.span for feature, seen in zip(features, pilot, strict=True)]
-        self.points = np.nan_to_num(
-            np.reshape(scaled, (len(pilot), len(self.everyone))).clip(-1e150, 1e150), nan=2e150
-        ).T.copy()
+        self.points = np.reshape(scaled, (len(pilot), len(self.everyone))).T.clip(-1e150, 1e150, order="C")
+        self.points[np.isnan(self.points)] = 2e150
 
     def variation(self, members: Array) -> Array:
         """Each feature's mean share of the squared distance, over pairs of rows drawn in a fixed way."""
         first, second = np.random.default_rng(0).integers(len(members), size=(2, min(4 * len(members), _JUDGED_ROWS)))
-        gaps = np.minimum(np.abs(self.points[members[first]] - self.points[members[second]]), 1.0)
-        return np.asarray(self.weights * (gaps * gaps).mean(axis=0))
+        gaps = self.points.take(members[first], axis=0)
+        gaps -= self.points.take(members[second], axis=0)
+        return np.asarray(self.weights * np.minimum(np.square(gaps, out=gaps), 1.0, out=gaps).mean(axis=0))
 
     def planes(self, members: Array, count: int) -> Iterator[tuple[float, Split, Array]]:
         """Splits of the vectors, each with the variation that it addresses and the members that it sends low."""
@@ -58,8 +57,8 @@ class Splitter:
                 return Split(seen.column.name, seen.cut(rank), 0, 0), seen.ranks[members] < rank
         return None
 
-    def tree(self, leaf_rows: float, most_cells: int) -> tuple[Tree, list[int]]:
-        """Splits the largest cell until all have at most `leaf_rows` pilot rows. Also returns the cells' sizes."""
+    def tree(self, leaf_rows: float, most_cells: int) -> tuple[Tree, list[Array]]:
+        """Splits the largest cell until all have at most `leaf_rows` pilot rows. Also returns each cell's rows."""
         members = {"": self.everyone}
         splits: dict[str, Split] = {}
         largest = [(-len(members[""]), "")]
@@ -77,7 +76,7 @@ class Splitter:
                 return cells[path]
             return replace(splits[path], low=subtree(path + "0"), high=subtree(path + "1"))
 
-        return subtree(""), [len(members[path]) for path in cells]
+        return subtree(""), [members[path] for path in cells]
 
     def curve(self) -> tuple[Tree, ...]:
         """Each bit halves the feature that varies most. A feature's leaves hold its bits at their places."""
@@ -86,7 +85,7 @@ class Splitter:
         edges = [seen.edges(2**_MOST_BITS) for seen in self.pilot]
         room = [min(_MOST_BITS, len(found).bit_length()) for found in edges] + [1] * len(planes)
         bits: list[list[int]] = [[] for _ in room]
-        for bit in reversed(range(min(_CURVE_BITS, sum(room)))):
+        for bit in reversed(range(min(CURVE_BITS, sum(room)))):
             gains = [v / 4 ** len(b) if len(b) < r else -1.0 for v, b, r in zip(variation, bits, room, strict=True)]
             bits[int(np.argmax(gains))].append(2**bit)
         halved = [_halved(s, e.tolist(), b, 0) for s, e, b in zip(self.pilot, edges, bits, strict=False) if b]

@@ -35,7 +35,8 @@ class Mapping:
 
     def __init__(self, job: Job, picked: Picked, transfer: Transfer, promised: float, exact: bool) -> None:
         self._job, self.tally, rows = job, Tally(), job.source
-        naming = rows.key or rows.columns
+        # A key that was only found in today's rows must not decide the columns of an output.
+        naming = (rows.key if job.spec.key or job.snapshot.rows.key else ()) or rows.columns
         self.columns = _columns(naming)
         self._sent = numbered("sent", [transfer.sent(column) for column in naming])
         self._measured = strata.measured(rows, job.plan, None)

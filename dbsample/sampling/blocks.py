@@ -1,4 +1,4 @@
-"""Cuts a sorted stream of rows into strata, and runs a method on each."""
+"""Runs a method on each stratum of a block."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from dbsample.arrays import Array, columns_of, lengths, matrix, to_batch
+from dbsample.arrays import Array, lengths, matrix, to_batch
 from dbsample.errors import UsageError
 from dbsample.methods.base import Stratum
 from dbsample.plan import Feature, Plan
+from dbsample.sampling.cutting import Block, blocks, starts
 from dbsample.sql.strata import Layout
 
-Block = dict[str, Array]  # Columns of whole strata, with the rows at each point in count.
 _CACHED_ROWS = 256
 
 
@@ -61,41 +61,6 @@ def _reach(stratum: Stratum, owners: Array) -> Array:
     return np.sqrt(reach)
 
 
-def blocks(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Block]:
-    """Holds back each batch's last stratum, which may go on in the next. Copies are merged first, however many."""
-    waiting: Block = {}
-    for batch in batches:
-        if not len(batch):
-            continue
-        block = columns_of(batch) | {"count": np.ones(len(batch))}
-        block = _merged({name: np.concatenate([waiting[name], block[name]]) for name in block} if waiting else block)
-        last = _starts(block, layout)[-1]
-        waiting = {name: values[last:] for name, values in block.items()}
-        if last:
-            yield {name: values[:last] for name, values in block.items()}
-    if waiting:
-        yield waiting
-
-
-def _changes(block: Block, place: Array) -> Array:
-    changed = np.ones(len(place), bool)
-    changed[1:] = place[1:] != place[:-1]
-    for name in block.keys() & {"part", "cell"}:
-        changed[1:] |= block[name][1:] != block[name][:-1]
-    return changed
-
-
-def _merged(block: Block) -> Block:
-    firsts = np.flatnonzero(_changes(block, block["place"]) | block.get("pinned", False))
-    if len(firsts) == len(block["place"]):
-        return block
-    return {name: values[firsts] for name, values in block.items()} | {"count": np.add.reduceat(block["count"], firsts)}
-
-
-def _starts(block: Block, layout: Layout) -> Array:
-    return np.flatnonzero(_changes(block, block["place"] // layout.stratum_size))
-
-
 def units_of(vectors: Array, feature: Feature) -> Array:
     from dbsample.kernels.vectors import FINE, units
 
@@ -130,7 +95,7 @@ def strata(block: Block, plan: Plan, layout: Layout) -> Iterator[tuple[int, Stra
     labels = np.unique(block["label"], return_inverse=True)[1] if "label" in block else np.zeros(count, np.int64)
     pinned = np.array(block.get("pinned", np.zeros(count, bool)))
     working_sets = np.array(block.get("working_set", np.zeros(count, np.int64)))
-    for start, stop in pairwise([*_starts(block, layout).tolist(), count]):
+    for start, stop in pairwise([*starts(block, layout).tolist(), count]):
         rows = slice(start, stop)
         yield (
             start,

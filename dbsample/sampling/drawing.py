@@ -11,32 +11,38 @@ from dbsample.planning import quotas
 from dbsample.planning.quotas import Lot
 from dbsample.sampling.job import Job, Picks
 from dbsample.sql import draws, thinning
-from dbsample.sql.elements import Expression, Query, step
+from dbsample.sql.elements import Expression, Query, Relation, step
 
 
 def lots(job: Job) -> list[Lot]:
     return quotas.lots(job.groups, job.shares(), replace=bool(job.spec.replace))
 
 
-def query(job: Job, order: draws.Order, drawn: Sequence[Lot], carry: Sequence[Expression], surplus: float) -> Query:
-    """Takes each lot's quota along `order`, from about `surplus` times as many rows."""
+def candidates(drawn: Sequence[Lot], surplus: float) -> list[tuple[Lot, float]]:
+    """Each lot, and the rows that it is thinned to: about `surplus` times its quota."""
     surplus = max(surplus, thinning.SMALL_POOL / max(1, sum(lot.quota for lot in drawn)))
-    numbered = [(number, lot, group) for number, lot in enumerate(drawn) for group in lot.groups]
-    table = {
-        "digest": [group.digest for _, _, group in numbered],
-        "rate": [thinning.rate(surplus * lot.quota + thinning.MARGIN, lot.members) for _, lot, _ in numbered],
-        "lot": [number for number, _, _ in numbered],
-        "quota": [lot.quota for _, lot, _ in numbered],
-        "start_": [draws.start(job.spec.seed, number) for number, _, _ in numbered],
-        "weight": [lot.weight for _, lot, _ in numbered],
-    }
-    uploaded = job.snapshot.upload(to_table({name: np.array(values) for name, values in table.items()}))
-    return draws.drawn(job.rows, job.grouped_by, uploaded, order, job.spec.seed, carry)
+    return [(lot, surplus * lot.quota + thinning.MARGIN) for lot in drawn]
+
+
+def quotas_table(job: Job, drawn: Sequence[Lot], surplus: float) -> Relation:
+    """The relation that `draws.drawn` takes."""
+    found = [
+        (g.digest, thinning.rate(rows, lot.members), number, lot.quota, draws.start(job.spec.seed, number), lot.weight)
+        for number, (lot, rows) in enumerate(candidates(drawn, surplus))
+        for g in lot.groups
+    ]
+    columns = zip(("digest", "rate", "lot", "quota", "start_", "weight"), zip(*found, strict=True), strict=True)
+    return job.snapshot.upload(to_table({name: np.array(values) for name, values in columns}))
+
+
+def query(job: Job, order: draws.Order, drawn: Sequence[Lot], carry: Sequence[Expression], surplus: float) -> Query:
+    """Takes each lot's quota along `order`."""
+    return draws.drawn(job.rows, job.grouped_by, quotas_table(job, drawn, surplus), order, job.spec.seed, carry)
 
 
 def picks_query(job: Job, drawn: Sequence[Lot]) -> Query:
     assert isinstance(job.method, DrawMethod)
-    order, carry = job.method.order(job.rows, job.plan, job.spec), [job.rows.locator.label("loc")]
+    order, carry = job.method.ordering(job.rows, job.plan, job.spec), [job.rows.locator.label("loc")]
     if not job.spec.replace:
         return query(job, order, drawn, carry, thinning.SURPLUS)
     # Which draws meet the same row does not depend on the data. SQL draws that many distinct rows.

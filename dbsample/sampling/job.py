@@ -94,9 +94,13 @@ class Job:
 
     def _learned(self) -> tuple[Plan, Array]:
         if self.known_plan is None:
-            with self.progress.stage("plan"):
-                self.known_plan = learn.learn(self.snapshot, self.rows, self.spec, self.total, self._cell_rows())
+            self.known_plan = self.learned_from(self.rows)
         return self.known_plan
+
+    def learned_from(self, holding: Rows) -> tuple[Plan, Array]:
+        """`holding` has at least the rows of the pilot."""
+        with self.progress.stage("plan"):
+            return learn.learn(self.snapshot, self.rows, holding, self.spec, self.total, self._cell_rows())
 
     def _cell_rows(self) -> int | None:
         if isinstance(self.method, StratumMethod):

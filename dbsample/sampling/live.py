@@ -44,7 +44,7 @@ def select(job: Job) -> str:
     named = f"(SELECT {', '.join(names)} FROM {origin}{condition}) AS dbsample_source"
     rows = replace(job.rows, select=renamed(named, len(names), None, None))
 
-    order = replace(job.method.order(rows, job.plan, spec), live=True)
+    order = replace(job.method.ordering(rows, job.plan, spec), live=True)
     carry = [raw(column) for column in rows.columns]
     picks = draws.drawn(rows, job.grouped_by, live_quotas(rows, job.grouped_by, spec), order, spec.seed, carry)
     shown = [*(f"{value.name} AS {name}" for value, name in zip(carry, names, strict=True))]

@@ -15,7 +15,7 @@ from dbsample.sampling.job import Job, Picks
 from dbsample.sql import draws, strata
 from dbsample.sql.elements import Query
 
-_SURPLUS = 2
+SURPLUS = 2
 _RARE_SHARE = 4  # A class is drawn whole while it has under a quarter of an equal share of the pool.
 
 
@@ -29,7 +29,7 @@ def pool_lots(job: Job, shares: Array) -> list[Lot]:
 
 def pool_query(job: Job, drawn: Sequence[Lot]) -> Query:
     order, carry = spread.order(job.rows, job.plan, job.spec), strata.measured(job.rows, job.plan, job.target)
-    return draws.in_turn(drawing.query(job, order, drawn, carry, _SURPLUS))
+    return draws.in_turn(drawing.query(job, order, drawn, carry, SURPLUS))
 
 
 def pick(job: Job) -> Picks:

@@ -13,6 +13,7 @@ from dbsample.methods.base import DrawMethod, PoolMethod
 from dbsample.progress import Progress
 from dbsample.sampling import covering, drawing, pooling, streaming
 from dbsample.sampling.job import Job, Picks, prepare
+from dbsample.sampling.shortlist import shortlisted
 from dbsample.spec import Spec
 from dbsample.sql import census
 from dbsample.sql import picks as picks_sql
@@ -22,7 +23,7 @@ Summary = dict[str, Any]
 
 def run(snapshot: Snapshot, spec: Spec, progress: Progress) -> tuple[Job, Result, Summary]:
     with repeatable(snapshot):
-        job = prepare(snapshot, spec, progress)
+        job = shortlisted(prepare(snapshot, spec, progress))
         return job, *finish(job, pick(job))
 
 

@@ -10,14 +10,15 @@ from dbsample.sql.strata import Layout, Strata, shuffled, strata
 
 def layout(job: Job) -> Layout:
     assert isinstance(job.method, StratumMethod)
-    size = min(job.spec.stratum_size, job.total)
+    features = tuple(f"f{place}" for place in range(len(job.plan.features)))
     return Layout(
-        stratum_size=size,
+        stratum_size=min(job.spec.stratum_size, job.total),
+        compared=features + ("label",) * job.method.labels_apart,
+        sorted_by=job.plan.sorted_by if job.rows.key else None,  # Without a key, all columns have to break ties.
         working_sets=job.spec.working_sets or 1,
         label=job.target if job.method.target == "classes" else None,
         by=job.by,
         merge_copies=not job.spec.sized,
-        labels_apart=job.method.labels_apart,
     )
 
 

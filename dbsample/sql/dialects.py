@@ -38,13 +38,15 @@ class Dialect:
     def string(self, value: str) -> str:
         return "'" + value.replace("'", "''") + "'"
 
-    def literal(self, value: float | str) -> Expression:
+    def spelled(self, value: float | str) -> str:
         if isinstance(value, str):
-            return sa.literal_column(self.string(value))
+            return self.string(value)
         if value - value != 0:
-            return self.double(sa.literal_column(self.string(repr(value).replace("inf", "Infinity"))))
-        # Without an exponent the literal would be a decimal.
-        return sa.literal_column(repr(value) if "e" in repr(value) else f"{value!r}e0")
+            return f"CAST({self.string(repr(value).replace('inf', 'Infinity'))} AS {self.double_type})"
+        return repr(value) if "e" in repr(value) else f"{value!r}e0"  # Without an exponent it would be a decimal.
+
+    def literal(self, value: float | str) -> Expression:
+        return sa.literal_column(self.spelled(value))
 
     def double(self, value: Any) -> Expression:
         return Template(f"CAST({{0}} AS {self.double_type})", value)

@@ -15,6 +15,7 @@ from dbsample.sql.thinning import CODE, thinned
 
 LOT, QUOTA, START, WEIGHT = ref("lot"), ref("quota"), ref("start_"), ref("weight")
 TURN = ref("turn")  # Numbers a lot's picks from 0.
+THINNING = "thin"
 _BUCKET = ref("bucket")
 
 
@@ -24,7 +25,7 @@ class Order:
 
     bucket: Expression
     within: Sequence[Expression]
-    thin: bool = True  # False where the order must be that of all rows.
+    thin: bool = True
     live: bool = False  # A view cannot steer the planner, so it avoids joins that could become nested loops.
 
 
@@ -43,7 +44,7 @@ def drawn(
     """LOT, TURN, WEIGHT and `carry` for the picks. `quotas` gives each digest a rate, LOT, QUOTA, START, WEIGHT."""
     digest = group_digest(rows, groups)
     if order.thin:
-        candidates = thinned(rows, digest, quotas, seed, "thin", order.live).relation
+        candidates = thinned(rows, digest, quotas, seed, THINNING, order.live).relation
     else:
         candidates = rows.relation.join(quotas, digest == ref("digest"))
     keys = numbered("o", [*order.within, *rows.identity()])

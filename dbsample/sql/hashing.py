@@ -63,7 +63,7 @@ def _code(rows: Rows, column: Column) -> Expression:
     else:
         text = dialect.text(raw(column))
         code = Template(dialect.md5_pattern, text if rows.key else sa.func.left(text, _TEXT_PREFIX))
-    return code if rows.key else sa.func.coalesce(code, PRIME - 1)
+    return sa.func.coalesce(code, PRIME - 1)  # Even a key may gain a NULL after a live view was made.
 
 
 def _number(rows: Rows, column: Column) -> Expression:

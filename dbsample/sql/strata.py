@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from dbsample.columns import NUMBERS, Column, Kind
-from dbsample.plan import Plan, Plane, Tree
+from dbsample.plan import CURVE_BITS, Plan, Plane, Tree
 from dbsample.spec import Spec
-from dbsample.sql.elements import Expression, Query, ascending, bigint, names, numbered, ref, refs, total
+from dbsample.sql.elements import EVERYTHING, Expression, Query, ascending, bigint, names, numbered, ref, total
 from dbsample.sql.hashing import row_code, scatter
 from dbsample.sql.rows import PINNED, Rows, raw
 
@@ -20,30 +21,33 @@ def leaf(rows: Rows, tree: Tree) -> Expression:
 
 
 def _sum_of_leaves(rows: Rows, trees: Sequence[Tree]) -> Expression:
-    vectors: dict[Column, None] = {}
+    """Written out as text: SQLAlchemy would take longer over the nodes of a tree than the engine does."""
+    dialect, vectors = rows.dialect, dict[Column, None]()
 
-    def case(tree: Tree) -> Expression:
+    @cache
+    def value(column: Column, has_cut: bool) -> str:
+        # NaN is below no cut, so it needs no test of its own.
+        plain = column.kind is Kind.FLOAT and has_cut
+        return dialect.render(dialect.double(raw(column)) if plain else rows.value(column))
+
+    def case(tree: Tree) -> str:
         if isinstance(tree, int):
-            return sa.literal_column(str(tree))
+            return str(tree)
         column = rows.column(tree.column)
         if tree.plane:
             vectors[column] = None
-        value = _height(rows, column, tree.plane) if tree.plane else rows.value(column)
-        if column.kind is Kind.FLOAT and tree.cut is not None:  # NaN is below no cut, so it needs no test of its own.
-            value = rows.dialect.double(raw(column))
-        is_low = value.is_not(None) if tree.cut is None else value < rows.dialect.literal(tree.cut)
-        return sa.case((is_low, case(tree.low)), else_=case(tree.high))
+        tested = _height(rows, column, tree.plane) if tree.plane else value(column, tree.cut is not None)
+        test = "IS NOT NULL" if tree.cut is None else f"< {dialect.spelled(tree.cut)}"
+        return f"CASE WHEN ({tested} {test}) THEN {case(tree.low)} ELSE {case(tree.high)} END"
 
-    found = total([case(tree) for tree in trees])
+    found = total([sa.literal_column(case(tree)) for tree in trees])
     for column in vectors:
-        found = rows.dialect.reading(column, raw(column), found)
+        found = dialect.reading(column, raw(column), found)
     return found
 
 
-def _height(rows: Rows, column: Column, plane: Plane) -> Expression:
-    """Written out as text: SQLAlchemy would take seconds over the thousands of terms in a tree."""
-    terms = (rows.dialect.term(column, raw(column).name, place, factor) for place, factor in plane)
-    return sa.literal_column(f"({' + '.join(terms)})")
+def _height(rows: Rows, column: Column, plane: Plane) -> str:
+    return f"({' + '.join(rows.dialect.term(column, raw(column).name, place, factor) for place, factor in plane)})"
 
 
 def feature_columns(rows: Rows, plan: Plan) -> tuple[Column, ...]:
@@ -70,58 +74,74 @@ class Layout:
     """How a method wants its strata."""
 
     stratum_size: int
+    compared: tuple[str, ...]  # The streamed columns in which copies agree: the features, and perhaps the label.
+    sorted_by: int | None  # How many of them SQL sorts by, if not all.
     working_sets: int = 1
     label: Column | None = None
     by: tuple[Column, ...] = ()
-    merge_copies: bool = True  # Rows with equal features share one position...
-    labels_apart: bool = False  # ...unless their labels differ.
+    merge_copies: bool = True
 
 
 @dataclass(frozen=True)
 class Strata:
     """Rows to stream, in `order`. Rows that differ in a column of `parts` never share a stratum."""
 
-    unordered: Query
+    keyed: Query
     parts: tuple[str, ...]
-    order: tuple[str, ...]
-    streamed: tuple[str, ...]
+    order: tuple[str, ...]  # It keeps each part together.
+    sent: tuple[str, ...]
+    cell: tuple[Expression, ...] = ()  # Worked out from the keyed rows, if there are cells.
+    working_sets: int = 1
+
+    @property
+    def streamed(self) -> tuple[str, ...]:
+        return self.parts + self.sent + ("working_set",) * (self.working_sets > 1)
 
     def ordered(self) -> Query:
-        placed = self.unordered.subquery("placed")
-        order = [ref(name) for name in (*self.parts, *self.order)]
-        return sa.select(*map(ref, self.streamed)).select_from(placed).order_by(*ascending(order))
+        """One stream. A window with no order of its own numbers rows as they come, so they are sorted only once."""
+        rows = sa.select(EVERYTHING).select_from(self.keyed.subquery("keyed")).order_by(*self.ascending())
+        return sa.select(*map(ref, self.streamed)).select_from(self._numbered(rows).subquery("numbered"))
+
+    def partitioned(self) -> Query:
+        """For an engine that sorts each part by itself."""
+        return self._numbered(self.keyed, partition_by=list(map(ref, self.parts)), order_by=self.ascending())
+
+    def ascending(self) -> list[Expression]:
+        return ascending(list(map(ref, self.order)))
+
+    def _numbered(self, rows: Query, **window: Any) -> Query:
+        placed = sa.select(EVERYTHING, *self.cell).select_from(rows.subquery("rows_"))
+        if self.working_sets == 1:
+            return placed
+        working_set = bigint((sa.func.row_number().over(**window) - 1) % self.working_sets)
+        return sa.select(EVERYTHING, working_set.label("working_set")).select_from(placed.subquery("placed"))
 
 
 def strata(rows: Rows, plan: Plan, layout: Layout, seed: int) -> Strata:
-    """Each row's place in its sorted cell, which is cut into strata every `stratum_size` places."""
-    compared = [*feature_columns(rows, plan), *([layout.label] if layout.label and layout.labels_apart else [])]
-    parts = [rows.group(layout.by).label("part")] * bool(layout.by) + [bigint(leaf(rows, plan.tree)).label("cell")]
+    """Each cell's rows along the curve. Cell and curve share a column: a short key halves the time of a sort."""
+    columns = [*feature_columns(rows, plan), *([layout.label] if layout.label else [])]
+    leading = columns[: layout.sorted_by or len(layout.compared)]
+    part = [rows.group(layout.by).label("part")] * bool(layout.by)
+    z = (bigint(leaf(rows, plan.tree)) * 2**CURVE_BITS + curve(rows, plan)).label("z")
+    cell = bigint(rows.dialect.quotient(ref("z"), 2**CURVE_BITS)).label("cell")
     values = [*measured(rows, plan, layout.label), *[PINNED] * rows.has_pins]
     # Numbers and vectors are sorted as they are sent. Symbols are sent as hashes, and sorted as text.
-    texts = {c: rows.exact(c).label(f"s{c.index}") for c in compared if c.kind not in {*NUMBERS, Kind.VECTOR}}
-    sort = [ref("z"), *(texts.get(column, value) for column, value in zip(compared, values[1:], strict=False))]
-    ties = numbered("t", _ties(rows, compared, seed))
-    keyed = rows.query(*parts, curve(rows, plan).label("z"), *values, *texts.values(), *ties).subquery("keyed")
-
-    count, order = (sa.func.dense_rank(), sort) if layout.merge_copies else (sa.func.row_number(), sort + ties)
-    window: dict[str, Any] = {"partition_by": refs(parts), "order_by": ascending(refs(order))}
-    places = [bigint(count.over(**window) - 1).label("place")]
-    if layout.working_sets > 1:  # Of a point's first row. Its copies belong to the sets that follow.
-        places.append(bigint((sa.func.rank().over(**window) - 1) % layout.working_sets).label("working_set"))
-    ties = ties if layout.merge_copies else []  # Otherwise no two rows share a place.
-    placed = sa.select(*refs([*parts, *values, *ties]), *places).select_from(keyed)
-    return Strata(placed, names(parts), ("place", *names(ties)), names([*parts, *places, *values]))
+    texts = {c: rows.exact(c).label(f"s{c.index}") for c in leading if c.kind not in {*NUMBERS, Kind.VECTOR}}
+    sort = [texts.get(column, value) for column, value in zip(leading, values[1:], strict=False)]
+    ties = numbered("t", _ties(rows, leading, seed))
+    keyed, order = rows.query(*part, z, *values, *texts.values(), *ties), names([*part, z, *sort, *ties])
+    return Strata(keyed, names([*part, cell]), order, names(values), (cell,), layout.working_sets)
 
 
 def shuffled(rows: Rows, plan: Plan, by: Sequence[Column], seed: int) -> Strata:
     """Each `by` group as one stratum, with its pinned rows first and the rest in the order of a lottery."""
-    values = [rows.group(by).label("part"), *measured(rows, plan, None), *[PINNED] * rows.has_pins]
-    ties = numbered("t", _ties(rows, (), seed))
-    return Strata(rows.query(*values, *ties), ("part",), names(ties), names(values))
+    values, ties = [*measured(rows, plan, None), *[PINNED] * rows.has_pins], numbered("t", _ties(rows, (), seed))
+    keyed = rows.query(rows.group(by).label("part"), *values, *ties)
+    return Strata(keyed, ("part",), ("part", *names(ties)), names(values))
 
 
 def _ties(rows: Rows, compared: Sequence[Column], seed: int) -> list[Expression]:
-    """Orders rows that look alike to the kernels. The lottery keeps the oldest key from always leading."""
+    """Orders rows that agree in `compared`. The lottery keeps the oldest key from always leading."""
     identity = rows.identity(besides=() if rows.key else compared)
-    lottery = [scatter(row_code(rows), seed, "tie")] if identity else []
+    lottery = [sa.cast(scatter(row_code(rows), seed, "tie"), sa.Integer)] if identity else []
     return [*[~PINNED] * rows.has_pins, *lottery, *identity]

@@ -11,6 +11,7 @@ from dbsample.sql.rows import Rows
 
 RATE = ref("rate")  # Out of PRIME.
 CODE = ref("code")  # On thinned rows, differs between copies of a row.
+PILOT = "pilot"
 SURPLUS = 8  # Candidates for each pick. More would spread the picks a little better, and sort longer.
 SMALL_POOL = 65_536  # Sorting this many costs next to nothing.
 MARGIN = 100  # Makes it all but impossible that thinning leaves a group fewer rows than its quota.
@@ -50,4 +51,4 @@ def pilot(rows: Rows, wanted: int, total: int) -> Rows:
     if total <= wanted:
         return rows
     rates = sa.select(bigint(0).label("digest"), bigint(rate(wanted, total)).label("rate"))
-    return thinned(rows, bigint(0), verbatim(f"({rows.dialect.render(rates)}) AS rates"), 0, "pilot")
+    return thinned(rows, bigint(0), verbatim(f"({rows.dialect.render(rates)}) AS rates"), 0, PILOT)

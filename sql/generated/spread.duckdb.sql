@@ -17,7 +17,7 @@ WHERE at_ * slope <= left_ + 0.001 ORDER BY at_ DESC
  LIMIT 1) * claim, low), members) AS DOUBLE) AS ideal
 FROM dbsample_claims) AS ideals) AS shared)
  SELECT *, row_code AS code
-FROM (SELECT *, CAST(c0 AS BIGINT) % 2147483629 AS row_code, CAST(0 AS BIGINT) AS row_group
+FROM (SELECT *, coalesce(CAST(c0 AS BIGINT), 2147483628) % 2147483629 AS row_code, CAST(0 AS BIGINT) AS row_group
 FROM (SELECT * FROM (SELECT *, false FROM (SELECT "user_id", "age", "country", "plan", "joined" FROM "main"."users") AS dbsample_source) AS renamed(c0, c1, c2, c3, c4, pinned)) AS dbsample_rows) AS dbsample_rows JOIN dbsample_quotas ON row_group = digest
 WHERE ((((row_code * 1003071577 + 897762418) & 2147483647) * row_code + 4611686019355235768) % 2147483629) < rate) AS dbsample_rows),
 dbsample_ranked AS

@@ -22,7 +22,7 @@ from dbsample.errors import UsageError
 from dbsample.progress import Progress
 from dbsample.spec import Spec
 from dbsample.sql.dialects import SparkDialect
-from dbsample.sql.elements import Query, Relation, ascending, ref, verbatim
+from dbsample.sql.elements import Query, Relation, ref, verbatim
 from dbsample.sql.picks import Picked
 from dbsample.sql.rows import Rows, renamed
 from dbsample.sql.strata import Strata
@@ -110,8 +110,8 @@ class SparkSnapshot(Snapshot):
         run: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]],
         fields: Sequence[pa.Field],
     ) -> DataFrame:
-        """The window that numbers the rows has distributed them in the same way, so they are shuffled only once."""
-        order = ascending([ref(name) for name in (*strata.parts, *strata.order)])
+        """A window that numbers the rows has distributed them in the same way, so they are shuffled only once."""
+        order = strata.ascending()
         suffix = f" DISTRIBUTE BY {', '.join(strata.parts)} SORT BY {', '.join(map(self.rows.dialect.render, order))}"
-        placed = self._frame(strata.unordered, suffix).select(*strata.streamed)
+        placed = self._frame(strata.partitioned(), suffix).select(*strata.streamed)
         return placed.mapInArrow(run, from_arrow_schema(pa.schema(fields)))
