@@ -1,7 +1,7 @@
 """Numbers between Arrow and numpy. pyarrow's own conversions import pandas, which doubles the start-up time."""
 
-from collections.abc import Mapping
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,20 @@ def joined(rows: Array) -> Array:
 
 def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Array]:
     return {name: from_arrow(column) for name, column in zip(table.column_names, table.columns, strict=True)}
+
+
+def runs(
+    batches: Iterable[pa.RecordBatch], names: Sequence[str]
+) -> Iterator[tuple[list[int], Iterator[pa.RecordBatch]]]:
+    """Parts a stream wherever one of these columns changes. Gives their values, and the rows that have them."""
+
+    def pieces() -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, batches):
+            changes = np.any([np.diff(from_arrow(batch[name])) != 0 for name in names], axis=0)
+            for start, stop in pairwise([0, *(np.flatnonzero(changes) + 1), len(batch)]):
+                yield batch.slice(start, stop - start)
+
+    return groupby(pieces(), lambda piece: [piece[name][0].as_py() for name in names])
 
 
 def _bits(buffer: pa.Buffer | None, column: pa.Array) -> Array:

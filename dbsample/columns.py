@@ -1,5 +1,7 @@
 """A source column, described in the same terms on every engine."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -19,6 +21,11 @@ class Kind(StrEnum):
 
 NUMBERS = frozenset({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL, Kind.BOOLEAN, Kind.TIME})
 SYMBOLS = frozenset({Kind.TEXT, Kind.UUID})
+
+
+def kind_of(declared: str, forms: Mapping[str, Kind]) -> Kind:
+    """`forms` are an engine's types, as regular expressions."""
+    return next((kind for form, kind in forms.items() if re.fullmatch(form, declared, re.DOTALL)), Kind.OTHER)
 
 
 @dataclass(frozen=True)

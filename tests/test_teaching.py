@@ -8,7 +8,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from dbsample.teaching import Pool, choose, learners, pool_rows, rounds
+from dbsample.methods.guided import pool_rows
+from dbsample.teaching import Pool, choose, learners, rounds
 from dbsample.teaching.draws import draw
 from dbsample.teaching.features import examples
 from dbsample.teaching.jury import admit, gains, swear_in

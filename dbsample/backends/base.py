@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -20,6 +20,8 @@ from dbsample.sql.elements import Query, Relation
 from dbsample.sql.picks import Picked
 from dbsample.sql.rows import Rows
 from dbsample.sql.strata import Strata
+
+Done = TypeVar("Done")
 
 
 class StrataTask(Protocol):
@@ -75,11 +77,20 @@ class Snapshot(ABC):
         return row
 
     def map_strata(self, strata: Strata, task: StrataTask, progress: Progress) -> Iterator[pa.RecordBatch]:
-        """The task's output in the order of the strata, which run on threads while the next are fetched."""
-        running: deque[Future[pa.RecordBatch]] = deque()
+        """The task's output in the order of the strata."""
+        return self.overlapped(task.jobs(self.counted(strata.ordered(), progress)))
+
+    def counted(self, query: Query, progress: Progress) -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, self.stream(query)):
+            yield batch
+            progress.advance(len(batch))
+
+    def overlapped(self, jobs: Iterable[Callable[[], Done]]) -> Iterator[Done]:
+        """The jobs' results in order. They run on threads while the next are fetched."""
+        running: deque[Future[Done]] = deque()
         with ThreadPoolExecutor(self.threads) as threads:
             try:
-                for job in task.jobs(_counted(self.stream(strata.ordered()), progress)):
+                for job in jobs:
                     running.append(threads.submit(job))
                     if len(running) > self.threads + 1:
                         yield running.popleft().result()
@@ -93,12 +104,6 @@ class Snapshot(ABC):
         picks = pa.Table.from_batches(self.map_strata(strata, task, progress), task.schema)
         opened = int(from_arrow(picks["opens"]).sum())
         return Staged(self.upload(picks.select(["loc", "weight"])), len(picks), opened)
-
-
-def _counted(batches: Iterable[pa.RecordBatch], progress: Progress) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        yield batch
-        progress.advance(len(batch))
 
 
 class Source(ABC):

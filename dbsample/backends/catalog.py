@@ -1,6 +1,7 @@
 """Finds the table that a user's words name."""
 
 import re
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -74,6 +75,10 @@ def check_names(names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise UsageError(f"The source has two columns called {repeated!r}. Rename one of them.")
+
+
+def private_name() -> str:
+    return f"dbsample_{secrets.token_hex(6)}"
 
 
 def subquery(query: str) -> str:

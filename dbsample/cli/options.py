@@ -32,16 +32,16 @@ def _option(name: str, about: Mapping[str, Any]) -> Callable[[Command], Command]
     if kind is bool:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=about["help"])
     if kind is list:
-        return click.option(f"--{flag}", multiple=True, metavar="A,B", callback=_listed, help=about["help"])
+        return click.option(f"--{flag}", multiple=True, metavar="A,B", callback=listed, help=about["help"])
     if kind is dict:
         return click.option(f"--{flag}", callback=_mapping, help=about["help"])
     return click.option(f"--{flag}", type=kind, help=about["help"])
 
 
-def _listed(_context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str] | None:
+def listed(_context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str] | None:
     """Commas separate. A JSON list holds names that have commas in them."""
     items = [_json(option, text) if text.startswith('["') else text.split(",") for text in texts]
-    return [item for listed in items for item in listed] or None
+    return [item for given in items for item in given] or None
 
 
 def _mapping(_context: click.Context, option: click.Parameter, text: str | None) -> Any:

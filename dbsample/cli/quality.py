@@ -5,24 +5,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dbsample.cli import printing
-from dbsample.cli.options import as_json, spec_options
+from dbsample.cli.options import as_json, listed, spec_options
 
 if TYPE_CHECKING:
     from dbsample.quality import Evaluation
 
 
-def _split(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[str] | None:
-    return [name for text in texts for name in text.split(",")] or None
-
-
 @click.command()
 @click.argument("source")
 @click.argument("table", required=False)
-@click.option("--methods", multiple=True, metavar="A,B", callback=_split, help="Methods to compare. Default: auto.")
+@click.option("--methods", multiple=True, metavar="A,B", callback=listed, help="Methods to compare. Default: auto.")
 @click.option("--seeds", type=int, default=3, help="Samples to draw by each method. Default: 3.")
 @click.option("--holdout", metavar="SIZE", help="Rows or a fraction to judge on. Default: 20%, at most 10000 rows.")
 @click.option(
-    "--learners", multiple=True, metavar="A,B", callback=_split, help="boosting, forest, tree, neighbours, linear."
+    "--learners", multiple=True, metavar="A,B", callback=listed, help="boosting, forest, tree, neighbours, linear."
 )
 @click.option("--scorer", metavar="NAME", help="A scikit-learn scorer, such as roc_auc.")
 @as_json

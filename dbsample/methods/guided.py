@@ -10,10 +10,8 @@ _COMPONENTS = 32
 _JUDGED_ROWS = 2048
 
 
-def _pool_rows(size: int) -> int:
-    from dbsample import teaching
-
-    return teaching.pool_rows(size)
+def pool_rows(size: int) -> int:
+    return max(min(max(30 * size, 40_000), 80_000), 5 * size)
 
 
 def _plain(candidates: Candidates) -> Array:
@@ -47,4 +45,4 @@ def _choose(candidates: Candidates, quotas: Array, spec: Spec) -> Array:
     return teaching.choose(pool, quotas, spec.seed)
 
 
-GUIDED = PoolMethod(name="guided", pool_rows=_pool_rows, choose=_choose, size="given", target="required")
+GUIDED = PoolMethod(name="guided", pool_rows=pool_rows, choose=_choose, size="given", target="required")

@@ -1,9 +1,9 @@
 """Streams every row of a source past the kept rows."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
@@ -48,28 +48,23 @@ class Mapping:
         self.schema = pa.schema(zip(names(list(map(raw, self.columns))), types, strict=True))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        """Searches run on threads while the next rows are fetched."""
-        snapshot, running = self._job.snapshot, deque[tuple[pa.RecordBatch, Future[tuple[Array, Array, Array]]]]()
-        with ThreadPoolExecutor(snapshot.threads) as threads:
-            for batch in snapshot.stream(self._job.source.query(*self._sent, *self._measured)):
-                if len(batch):
-                    running.append((batch, threads.submit(self._neighbours.nearest, *self._points(batch))))
-                if len(running) > snapshot.threads:
-                    yield self._mapped(*running.popleft())
-            while running:
-                yield self._mapped(*running.popleft())
+        job = self._job
+        batches = job.snapshot.counted(job.source.query(*self._sent, *self._measured), job.progress)
+        searches = (partial(self._searched, batch) for batch in batches)
+        return starmap(self._mapped, job.snapshot.overlapped(searches))
+
+    def _searched(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, Array, Array, Array]:
+        return batch, *self._neighbours.nearest(*self._points(batch))
 
     def _points(self, rows: pa.Table | pa.RecordBatch) -> tuple[Array, Array]:
         block = columns_of(rows.select(names(self._measured)))
         return block["loc"], points_of(block, self._job.plan)
 
-    def _mapped(self, batch: pa.RecordBatch, search: "Future[tuple[Array, Array, Array]]") -> pa.RecordBatch:
-        found, similarity, certain = search.result()
+    def _mapped(self, batch: pa.RecordBatch, found: Array, similarity: Array, certain: Array) -> pa.RecordBatch:
         self.tally.rows += len(batch)
         self.tally.certain += int(np.count_nonzero(certain))
         self.tally.least = min(self.tally.least, float(similarity.min()))
         self.tally.total += float(similarity.sum())
-        self._job.progress.advance(len(batch))
         places = to_arrow(found)
         columns = [*batch.select(names(self._sent)).columns, *(column.take(places) for column in self._kept)]
         return pa.RecordBatch.from_arrays([*columns, places, to_arrow(similarity)], schema=self.schema)

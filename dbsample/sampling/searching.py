@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from dbsample.arrays import Array, columns_of, from_arrow, to_batch
+from dbsample.arrays import Array, columns_of, runs, to_batch
 from dbsample.plan import Plan
 from dbsample.sampling.blocks import points_of, units_of
 
@@ -36,7 +35,7 @@ class Searching:
 
         # The products are small. BLAS's own threads gain little on them, and lose much on a busy machine.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(self.threads) as threads:
-            for _, pieces in groupby(_pieces(batches), lambda piece: piece["part"][0].as_py()):
+            for _, pieces in runs(batches, ["part"]):
                 yield partial(to_batch, self._leaders(pieces, threads))
 
     def _leaders(self, pieces: Iterable[pa.RecordBatch], threads: Executor) -> dict[str, Array]:
@@ -56,13 +55,6 @@ class Searching:
             np.add.at(weights, owners, 1.0)
         opens = (np.arange(len(weights)) == 0).astype(np.int64)
         return {"loc": np.concatenate(locators), "opens": opens, "weight": weights}
-
-
-def _pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in filter(len, batches):
-        parts = from_arrow(batch["part"])
-        for start, stop in pairwise([0, *np.flatnonzero(parts[1:] != parts[:-1]) + 1, len(batch)]):
-            yield batch.slice(start, stop - start)
 
 
 def _chunks(pieces: Iterable[pa.RecordBatch], size: int) -> Iterator[dict[str, Array]]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from dbsample.errors import OutputError
 from dbsample.methods.base import StratumMethod
 from dbsample.sampling.job import Job
-from dbsample.sql import census, matching, picks, strata
+from dbsample.sql import matching, picks, strata
 from dbsample.sql.elements import Expression, Query, Relation, ref, verbatim
 from dbsample.sql.rows import PINNED, Rows
 
@@ -63,9 +63,6 @@ class Stored:
         if kept is rows:
             raise OutputError("A refresh needs temporary tables. Grant the role TEMPORARY on the database.")
         return kept
-
-    def count(self, rows: Rows) -> int:
-        return int(self.job.snapshot.one(census.size(rows))["members"])
 
     def add(self, relation: Relation, weight: Expression = WEIGHT) -> None:
         source = self.job.source

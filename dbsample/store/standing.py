@@ -68,9 +68,8 @@ def due_at(definition: Definition, recent: list[runs.Run], there: bool, now: dat
     if not alike or not (there or failures) or (failures == 1 and alike[0].error == runs.INTERRUPTED):
         return now
     last = alike[0]
-    times = [last.started_at + timedelta(minutes=_RETRY_MINUTES[failures - 1], seconds=last.seconds or 0)] * bool(
-        failures
-    )
+    pause = timedelta(minutes=_RETRY_MINUTES[failures - 1], seconds=last.seconds or 0)
+    times = [last.started_at + pause] if failures else []
     with suppress(UsageError):  # The run has recorded what is wrong with the schedule.
         times += filter(None, [definition.next_after(last.started_at)])
     return min(times, default=None)

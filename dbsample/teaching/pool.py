@@ -20,8 +20,3 @@ class Pool:
     """(n,) int64 quota group of each row."""
     pinned: Array
     """(n,) bool: rows that are already in the sample."""
-
-
-def pool_rows(size: int) -> int:
-    """How many candidates to draw for a sample of `size` rows."""
-    return max(min(max(30 * size, 40_000), 80_000), 5 * size)

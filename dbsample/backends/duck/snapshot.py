@@ -1,8 +1,6 @@
 """Reads one relation of a DuckDB connection."""
 
 import os
-import re
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -12,10 +10,10 @@ import pyarrow as pa
 
 from dbsample.arrays import from_arrow
 from dbsample.backends.base import Snapshot
-from dbsample.backends.catalog import check_names
+from dbsample.backends.catalog import check_names, private_name
 from dbsample.backends.duck.connection import Connection, interruptible, single
 from dbsample.backends.result import LocalResult, Result
-from dbsample.columns import Column, Kind
+from dbsample.columns import Column, Kind, kind_of
 from dbsample.spec import Spec
 from dbsample.sql.dialects import DuckDBDialect
 from dbsample.sql.elements import Expression, Query, Relation, verbatim
@@ -43,11 +41,7 @@ def describe(connection: Connection, origin: str) -> tuple[Column, ...]:
     relation = connection.sql(single(connection, f"SELECT * FROM {origin}"))
     check_names(relation.columns)
     declared = list(map(str, relation.types))
-    return tuple(Column(i, name, _kind(declared[i]), declared[i]) for i, name in enumerate(relation.columns))
-
-
-def _kind(declared: str) -> Kind:
-    return next((kind for form, kind in _KINDS.items() if re.fullmatch(form, declared, re.DOTALL)), Kind.OTHER)
+    return tuple(Column(i, name, kind_of(declared[i], _KINDS), declared[i]) for i, name in enumerate(relation.columns))
 
 
 def sent(column: Column) -> Expression:
@@ -70,13 +64,13 @@ class DuckSnapshot(Snapshot):
         self.steady = not (stored and (spec.where or spec.include))
 
     def keep(self, rows: Rows) -> Rows:
-        name = _private_name()
+        name = private_name()
         self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {rows.select}")
         self._cleanup.enter_context(self._afterwards(f"DROP TABLE {name}"))
         return replace(rows, select=f"SELECT * FROM {name}")
 
     def upload(self, table: pa.Table) -> Relation:
-        name = _private_name()
+        name = private_name()
         self.connection.register(name, table)
         self._cleanup.enter_context(self._afterwards(f"DROP VIEW {name}"))
         return verbatim(name)
@@ -108,7 +102,3 @@ class DuckSnapshot(Snapshot):
         table = self.fetch(picked.query(*map(sent, columns)))
         stored = table.drop_columns("weight").rename_columns([raw(column).name for column in columns])
         return LocalResult(columns, stored, from_arrow(table["weight"]))
-
-
-def _private_name() -> str:
-    return f"dbsample_{secrets.token_hex(6)}"

@@ -1,9 +1,10 @@
 """Users' names and values as SQL text."""
 
+from dbsample.sql.dialects import DuckDBDialect
+
+_DIALECT = DuckDBDialect()
+identifier = _DIALECT.quote
+
 
 def literal(text: str) -> str:
-    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return _DIALECT.string(text).replace("\0", "' || chr(0) || '")

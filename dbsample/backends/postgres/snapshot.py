@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -12,6 +11,7 @@ import sqlalchemy as sa
 
 from dbsample.arrays import from_arrow
 from dbsample.backends.base import Snapshot
+from dbsample.backends.catalog import private_name
 from dbsample.backends.postgres import copying
 from dbsample.backends.postgres.connection import Connection, run, use_plain_formats
 from dbsample.backends.postgres.types import SENT_AS_IS, PostgresResult
@@ -62,13 +62,13 @@ class PostgresSnapshot(Snapshot):
     def keep(self, rows: Rows) -> Rows:
         if not self._may_store:
             return rows
-        name = f"pg_temp.dbsample_{secrets.token_hex(6)}"
+        name = f"pg_temp.{private_name()}"
         self.execute(f"CREATE TEMPORARY TABLE {name} ON COMMIT DROP AS {rows.select}")
         return replace(rows, select=f"SELECT * FROM {name}")
 
     def upload(self, table: pa.Table) -> Relation:
         """Array constants, which a read-only transaction accepts. They are put into a query only to run it."""
-        name = f"dbsample_{secrets.token_hex(6)}"
+        name = private_name()
         self._uploads[name] = (_unnested(table, name), _unnested(table.slice(0, 0), name))
         return verbatim(name)
 

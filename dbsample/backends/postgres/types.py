@@ -12,7 +12,7 @@ from dbsample.arrays import Array
 from dbsample.backends.catalog import check_names
 from dbsample.backends.postgres.connection import Connection, run
 from dbsample.backends.result import LocalResult
-from dbsample.columns import Column, Kind
+from dbsample.columns import Column, Kind, kind_of
 
 _KINDS = {
     r"smallint|integer|bigint": Kind.INTEGER,
@@ -54,12 +54,9 @@ def describe(connection: Connection, origin: str) -> tuple[Column, ...]:
         [modifier for _, _, modifier in fields],
     )
     return tuple(
-        Column(i, fields[i][0], Kind.TEXT if text else _kind(name), name) for i, (name, text) in enumerate(declared)
+        Column(i, fields[i][0], Kind.TEXT if text else kind_of(name, _KINDS), name)
+        for i, (name, text) in enumerate(declared)
     )
-
-
-def _kind(declared: str) -> Kind:
-    return next((kind for form, kind in _KINDS.items() if re.fullmatch(form, declared)), Kind.OTHER)
 
 
 class PostgresResult(LocalResult):

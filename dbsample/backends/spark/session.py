@@ -1,7 +1,6 @@
 """Connecting to Spark, its errors, and the temporary views of one call."""
 
 import re
-import secrets
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,6 +9,7 @@ from typing import cast
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from dbsample.backends.catalog import private_name
 from dbsample.errors import DbsampleError, SourceError, UsageError
 
 _ATTEMPTS = 4  # Spark's own policy would try an address for ten minutes.
@@ -58,10 +58,6 @@ def _cause(message: str) -> str:
         return f"the Spark Connect server did not answer the call ({refused[1]}). Check its URL."
     told = re.sub(r"^An error occurred while calling \S+\s+: ", "", message.strip())
     return re.split(r";? ?SQLSTATE|\n\tat |\n\n|;\n", told)[0].strip()
-
-
-def private_name() -> str:
-    return f"dbsample_{secrets.token_hex(6)}"
 
 
 class Views:

@@ -17,7 +17,7 @@ from dbsample.backends.spark import tasks
 from dbsample.backends.spark.result import SparkResult
 from dbsample.backends.spark.session import Views
 from dbsample.backends.spark.steps import staged
-from dbsample.columns import Column, Kind
+from dbsample.columns import Column, Kind, kind_of
 from dbsample.errors import UsageError
 from dbsample.progress import Progress
 from dbsample.spec import Spec
@@ -45,11 +45,9 @@ def describe(frame: DataFrame) -> tuple[Column, ...]:
     check_names(frame.columns)
     if not frame.columns:
         raise UsageError("The frame has no columns.")
-    return tuple(Column(index, name, _kind(declared), declared) for index, (name, declared) in enumerate(frame.dtypes))
-
-
-def _kind(declared: str) -> Kind:
-    return next((kind for form, kind in _KINDS.items() if re.fullmatch(form, declared)), Kind.OTHER)
+    return tuple(
+        Column(index, name, kind_of(declared, _KINDS), declared) for index, (name, declared) in enumerate(frame.dtypes)
+    )
 
 
 class SparkSnapshot(Snapshot):

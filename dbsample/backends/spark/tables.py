@@ -4,8 +4,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from dbsample.backends import catalog
-from dbsample.backends.catalog import Entry
-from dbsample.backends.spark.session import private_name
+from dbsample.backends.catalog import Entry, private_name
 from dbsample.sql.dialects import SparkDialect
 
 quote = SparkDialect().quote

@@ -1,12 +1,11 @@
 """What the executors run on a partition of sorted strata."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from dbsample.arrays import from_arrow, to_arrow
+from dbsample.arrays import runs, to_arrow
 from dbsample.backends.base import StrataTask
 
 
@@ -22,16 +21,9 @@ def numbered_outputs(
     task: StrataTask, parts: Sequence[str], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """Adds `order_columns`, which put the output of all partitions in the order of the strata."""
-    for key, pieces in groupby(_pieces(batches, parts), lambda piece: [piece[name][0].as_py() for name in parts]):
+    for key, pieces in runs(batches, parts):
         done = 0
         for batch in outputs(task, pieces):
             order = [*(np.full(len(batch), value) for value in key), done + np.arange(len(batch))]
             done += len(batch)
             yield pa.record_batch([*batch.columns, *map(to_arrow, order)], [*batch.column_names, *order_columns(parts)])
-
-
-def _pieces(batches: Iterable[pa.RecordBatch], parts: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    for batch in filter(len, batches):
-        changes = np.any([np.diff(from_arrow(batch[name])) != 0 for name in parts], axis=0)
-        for start, stop in pairwise([0, *(np.flatnonzero(changes) + 1), len(batch)]):
-            yield batch.slice(start, stop - start)
