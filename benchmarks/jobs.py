@@ -20,19 +20,21 @@ class Timing:
     finished: bool = True
 
 
-def measure(job, *arguments, repeats=2, limit=1200, **options):
-    """The fastest of `repeats` runs, of which the first also warms the caches. A job stops at `limit` seconds a run."""
+def measure(job, *arguments, repeats=2, limit=1200, warm=None, **options):
+    """The fastest of `repeats` runs, after one with the arguments `warm`. A job stops at `limit` seconds a run."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         runs = []
+        if warm:
+            pool.apply(job, warm, options)
         for _ in range(repeats):
             try:
-                runs.append(pool.apply_async(_timed, (job, arguments, options)).get(limit))
+                runs.append(pool.apply_async(timed, (job, arguments, options)).get(limit))
             except multiprocessing.TimeoutError:
                 return Timing(limit, finished=False)
     return min(runs, key=lambda run: run.seconds)
 
 
-def _timed(job, arguments, options):
+def timed(job, arguments, options):
     start = time.perf_counter()
     result = job(*arguments, **options)
     seconds, peak = time.perf_counter() - start, re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())

@@ -1,6 +1,7 @@
 """Other samplers from PyPI. Each takes standardised points, labels and a size, and returns row numbers."""
 
 import numpy as np
+from jobs import FEATURES, frame
 
 
 def twinning(points, labels, size):
@@ -55,9 +56,33 @@ def quitefastmst(points, labels, size):
 PEERS = [twinning, fpsample, condensed_nearest_neighbour, cluster_centroids, apricot, quitefastmst]
 
 
-def run(peer, source, size):
-    from jobs import FEATURES, frame
+MEASURES = ("mean distance", "largest distance", "1-NN error, %")
 
+
+def standardised(source):
     rows = frame(source)
     points = rows[FEATURES].to_numpy()
-    return len(peer(np.ascontiguousarray((points - points.mean(0)) / points.std(0)), rows["label"].to_numpy(), size))
+    return np.ascontiguousarray((points - points.mean(0)) / points.std(0)), rows["label"].to_numpy()
+
+
+def run(peer, source, size):
+    return np.asarray(peer(*standardised(source), size))
+
+
+def ours(source, **options):
+    import dbsample
+
+    return dbsample.sample(source, "t", **options).to_arrow()["id"].to_numpy()
+
+
+def judged(source, chosen):
+    """The rows chosen, then MEASURES of 5,000 other rows against the nearest of them."""
+    from sklearn.neighbors import NearestNeighbors
+
+    points, labels = standardised(source)
+    others = np.random.default_rng(0).permutation(np.delete(np.arange(len(labels)), chosen))[:5000]
+    distances, nearest = (
+        NearestNeighbors(n_neighbors=1, algorithm="brute").fit(points[chosen]).kneighbors(points[others])
+    )
+    wrong = labels[chosen][nearest[:, 0]] != labels[others]
+    return f"{len(chosen):,}", distances.mean(), distances.max(), 100 * wrong.mean()

@@ -36,6 +36,7 @@ def label(row="n", classes=3):
 class Shape:
     columns: str
     features: int = 10
+    classes: int = 3
     key: str | None = "id"
     view: str | None = None  # Sampled in place of the table.
 
@@ -57,7 +58,7 @@ SHAPES = {
     "no key": Shape(f"{gaussians(10)}, {label()}", key=None),
     "90% duplicates": Shape(f"{gaussians(10, COPIED)}, {label(COPIED)}", key=None),
     "skew and NULLs": Shape(f"n AS id, {SKEWED}, {label()}"),
-    "1,000 classes": Shape(f"n AS id, {gaussians(10)}, {label(classes=1000)}"),
+    "1,000 classes": Shape(f"n AS id, {gaussians(10)}, {label(classes=1000)}", classes=1000),
     "wide text": Shape(f"n AS id, {gaussians(10)}, repeat(md5(n::TEXT), 10) AS note, {label()}"),
     "costly view": Shape(
         f"n AS id, {gaussians(10)}, {label()}",

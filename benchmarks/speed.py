@@ -13,6 +13,7 @@ import databases
 import jobs
 import peers
 from jobs import measure
+from pyarrow.parquet import read_metadata
 from shapes import SHAPES, select
 
 SIZE = 10_000
@@ -37,6 +38,10 @@ def heading(title, *columns):
     print(f"\n{title}\n")
     line(*columns)
     line(*["---"] * len(columns))
+
+
+def compared(seconds, reference):
+    return [f"{ours:.2f} ({ours / theirs:.1f}×)" for ours, theirs in zip(seconds, reference, strict=True)]
 
 
 class Suites:
@@ -96,48 +101,50 @@ class Suites:
                 line(name, rebuild.seconds, *shares, round(rebuild.megabytes))
                 jobs.command("drop", source, "s")
 
+    def each_method(self, source, table, size, repeats, **options):
+        """Seconds, in this process: starting one for each job would take longer than the small jobs do."""
+        asked = [o | options | ({"size": size} if "size" in o else {}) for o in self.methods.values()]
+        return [min(jobs.timed(jobs.sample, (source, table), o).seconds for _ in range(repeats)) for o in asked]
+
     def shapes(self):
-        for engine, rows in [
-            (e, n) for e, large in self.large.items() for n in self.arguments.rows or (1000, 100_000, large)
-        ]:
-            heading(f"Shapes: {engine}, {rows:,} rows; seconds, then × the reference", "shape", *self.methods)
-            reference = None
-            for name, shape in SHAPES.items():
-                if name != "reference" and self.arguments.shape and name not in self.arguments.shape:
-                    continue
-                # A wide table has fewer rows, so that it holds as many feature values.
-                source, table = self.table(engine, rows * 10 // shape.features, name), "v" if shape.view else "t"
-                sized = [
-                    o | {"size": min(SIZE, max(rows // 10, 1000 * (name == "1,000 classes")))} if "size" in o else o
-                    for o in self.methods.values()
-                ]
-                found = [measure(jobs.sample, source, table, repeats=1 + (rows <= 10**6), **o).seconds for o in sized]
-                reference = reference or found
-                line(
-                    name, *(f"{ours:.2f} ({ours / theirs:.1f}×)" for ours, theirs in zip(found, reference, strict=True))
-                )
+        for engine, large in self.large.items():
+            self.each_method(self.table(engine, 1000), "t", 100, 1)
+            for rows in self.arguments.rows or (1000, 100_000, large):
+                heading(f"Shapes: {engine}, {rows:,} rows; seconds, then × the reference", "shape", *self.methods)
+                reference = None
+                for name in dict.fromkeys(["reference", *(self.arguments.shape or SHAPES)]):
+                    # A wide table has fewer rows, so that it holds as many feature values.
+                    shape, length = SHAPES[name], rows * 10 // SHAPES[name].features
+                    if (size := min(SIZE, length // 10)) < shape.classes:
+                        continue
+                    source, table = self.table(engine, length, name), "v" if shape.view else "t"
+                    found = self.each_method(source, table, size, 1 + (rows <= 1000), task="classification")
+                    reference = reference or found
+                    line(name, *compared(found, reference))
 
     def real(self):
         targets = json.loads((self.arguments.data / "targets.json").read_text())["classification"]
         for engine in self.large:
-            heading(f"Real sets: {engine}, size 1,000; seconds", "set", *self.methods)
+            self.each_method(self.table(engine, 1000), "t", 100, 1)
+            heading(f"Real sets: {engine}, size 1,000; seconds, then × the reference", "set", *self.methods)
             for name, target in targets.items():
-                source = self.built.table(engine, name, f"FROM '{self.arguments.data / name}.parquet'", key=None)
-                each = (o | {"target": target} | ({"size": 1000} if "size" in o else {}) for o in self.methods.values())
-                line(name, *(measure(jobs.sample, source, **options).seconds for options in each))
+                path = self.arguments.data / f"{name}.parquet"
+                file, source = read_metadata(path), self.built.table(engine, name, f"FROM '{path}'", key=None)
+                alike = self.table(engine, file.num_rows * (file.num_columns - 1) // 10)
+                found = self.each_method(source, "t", 1000, 1, target=target)
+                line(name, *compared(found, self.each_method(alike, "t", 1000, 1)))
 
     def peers(self):
-        source = self.table("duckdb", rows := self.scaled(1_000_000))
-        heading(f"Peers: {SIZE:,} of {rows:,} rows", "sampler", "seconds", "rows out")
-        for name, options in self.methods.items():
-            ours = measure(jobs.sample, source, **options)
-            line(f"dbsample {name}", ours.seconds, f"{ours.result['rows']:,}")
-        for peer in peers.PEERS:
-            theirs = measure(peers.run, peer, source, SIZE, repeats=1, limit=self.arguments.limit)
-            line(
-                peer.__name__,
-                *((theirs.seconds, f"{theirs.result:,}") if theirs.finished else (f"over {theirs.seconds}", "")),
-            )
+        for rows in self.arguments.rows or (self.scaled(100_000), self.scaled(1_000_000)):
+            source, size = self.table("duckdb", rows), rows // 100
+            heading(f"Peers: {size:,} of {rows:,} rows", "sampler", "seconds", "rows out", *peers.MEASURES)
+            for name, options in self.methods.items():
+                ours = measure(peers.ours, source, repeats=3, **options | ({"size": size} if "size" in options else {}))
+                line(f"dbsample {name}", ours.seconds, *peers.judged(source, ours.result))
+            for peer in peers.PEERS:
+                theirs = measure(peers.run, peer, source, size, repeats=1, limit=self.arguments.limit)
+                found = (theirs.seconds, *peers.judged(source, theirs.result)) if theirs.finished else ()
+                line(peer.__name__, *found or [f"over {theirs.seconds}"])
 
     def tools(self):
         for engine, large in self.large.items():
@@ -160,12 +167,14 @@ class Suites:
                 line(f"{options['method']} on {engine}", timing.seconds)
 
     def memory(self):
-        rows = self.scaled(100_000_000)
-        source = self.built.table("duckdb", f"huge{rows}", select(SHAPES["reference"], 0, rows), key=None)
-        heading(f"Memory: duckdb, {rows:,} rows, no primary key, key='id'", "method", "seconds", "peak MB", "rows out")
+        sizes = self.scaled(10_000_000), self.scaled(100_000_000)
+        sources = [self.built.table("duckdb", f"huge{n}", select(SHAPES["reference"], 0, n), key=None) for n in sizes]
+        title = f"Memory: duckdb, {sizes[1]:,} rows, no primary key, key='id'"
+        heading(title, "method", "seconds", "× a tenth of the rows", "peak MB", "rows out")
         for name, options in self.methods.items():
-            ours = measure(jobs.sample, source, repeats=1, limit=3600, key="id", **options)
-            line(name, ours.seconds, round(ours.megabytes), f"{ours.result['rows']:,}")
+            warm = (self.table("duckdb", 100_000),)
+            tenth, ours = (measure(jobs.sample, s, repeats=1, warm=warm, key="id", **options) for s in sources)
+            line(name, ours.seconds, ours.seconds / tenth.seconds, round(ours.megabytes), f"{ours.result['rows']:,}")
 
 
 def main():
@@ -175,7 +184,7 @@ def main():
     parser.add_argument("--engines", nargs="+", default=["duckdb", "postgres"])
     parser.add_argument("--method", action="append", choices=METHODS, help="only these methods")
     parser.add_argument("--shape", action="append", choices=SHAPES, help="only these shapes")
-    parser.add_argument("--rows", type=int, action="append", help="the row counts of the shapes")
+    parser.add_argument("--rows", type=int, action="append", help="the row counts of the suites shapes and peers")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the large row counts")
     parser.add_argument("--limit", type=int, default=60, help="seconds that a peer gets")
     parser.add_argument(

@@ -57,10 +57,12 @@ def test_a_duckdb_connection_that_keeps_no_order_gives_the_same_rows():
     assert samples[0] == samples[1]
 
 
+@pytest.mark.parametrize("key", ["id", None])
 @pytest.mark.parametrize("method", ["spread", "guided"])
-def test_a_shortlist_changes_no_row(engine, method, monkeypatch):
-    table = mixed(150_000).select(["id", "x", "z", "label"])
-    engine.load("t", table.append_column("region", [np.arange(150_000) % 1000 // 997]), "id")
+def test_a_shortlist_changes_no_row(engine, method, key, monkeypatch):
+    rows = np.arange(150_000)
+    table = mixed(len(rows)).select(["id", "x", "word", "label"]).append_column("region", [rows % 1000 // 997])
+    engine.load("t", table if key else table.take(rows % 100_000 % (1 + rows // 2)), key)
     options = {"method": method, "size": 40, "target": "label", "by": "region", "include": "id < 9", "seed": 3}
     whole = dbsample.sample(engine.source, "t", **options)
     monkeypatch.setattr(shortlist, "_LEAST_GAIN", 1)

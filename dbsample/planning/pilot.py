@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 
 from dbsample.arrays import Array, from_arrow, joined, lengths
@@ -81,7 +82,7 @@ def observe(snapshot: Snapshot, rows: Rows, columns: Sequence[Column], total: in
         if column.kind is Kind.VECTOR:
             found.append(_vectors(column, from_arrow(array)))
             continue
-        levels, ranks = _ranked_text(array.to_pylist()) if column.symbolic else _ranked(from_arrow(array))
+        levels, ranks = _ranked_text(array) if column.symbolic else _ranked(from_arrow(array))
         whole = _ranked(from_arrow(table[f"h{column.index}"]))[0] if column.symbolic else levels
         found.append(Observed(column, levels, ranks, len(whole)))
     order = np.argsort(spelled(found[::-1]), kind="stable")
@@ -110,7 +111,9 @@ def _ranked(values: Array) -> tuple[Array, Array]:
     return levels[~np.isnan(levels)], ranks
 
 
-def _ranked_text(values: list[str | None]) -> tuple[Array, Array]:
-    levels = sorted(value for value in set(values) if value is not None)
+def _ranked_text(values: pa.ChunkedArray) -> tuple[Array, Array]:
+    encoded = values.combine_chunks().dictionary_encode(null_encoding="encode")
+    found = encoded.dictionary.to_pylist()
+    levels = sorted(value for value in found if value is not None)
     places = {value: place for place, value in enumerate([*levels, None])}
-    return np.array(levels, dtype=object), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+    return np.array(levels, dtype=object), np.array([places[value] for value in found])[from_arrow(encoded.indices)]

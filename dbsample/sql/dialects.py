@@ -87,6 +87,9 @@ class Dialect:
         arguments = ", ".join(f"{{{place}}}" for place in range(len(values)))
         return Template(self.digest_pattern.format(arguments), *(self._hashable(*typed) for typed in values))
 
+    def symbol_digest(self, column: Column, value: Expression) -> Expression:
+        return self.digest([(column, value)])
+
     def _hashable(self, column: Column, value: Expression) -> Expression:
         return self.text(value) if column.kind is Kind.TEXT else value
 
@@ -141,6 +144,9 @@ class PostgresDialect(Dialect):
         # A long array would be fetched from its TOAST table again for each element.
         pattern = "(SELECT {0} FROM (SELECT ({1})[:] AS {2} OFFSET 0) AS unpacked)"
         return Template(pattern, expression, self.vector(column, value), value)
+
+    def symbol_digest(self, column: Column, value: Expression) -> Expression:
+        return sa.func.hashtextextended(self.text(value), 0)  # Forming a row costs more than hashing it.
 
     def _hashable(self, column: Column, value: Expression) -> Expression:
         # Postgres folds 64-bit integers and timestamps to 32 bits before it hashes them.

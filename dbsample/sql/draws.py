@@ -11,11 +11,10 @@ from dbsample.sql.census import group_digest
 from dbsample.sql.elements import EVERYTHING, Expression, Query, Relation, ascending, bigint, numbered, ref, refs, step
 from dbsample.sql.hashing import PRIME, constant, scatter
 from dbsample.sql.rows import Rows
-from dbsample.sql.thinning import CODE, thinned
+from dbsample.sql.thinning import CODE, COPY, DRAW, thinned
 
 LOT, QUOTA, START, WEIGHT = ref("lot"), ref("quota"), ref("start_"), ref("weight")
 TURN = ref("turn")  # Numbers a lot's picks from 0.
-THINNING = "thin"
 _BUCKET = ref("bucket")
 
 
@@ -44,10 +43,12 @@ def drawn(
     """LOT, TURN, WEIGHT and `carry` for the picks. `quotas` gives each digest a rate, LOT, QUOTA, START, WEIGHT."""
     digest = group_digest(rows, groups)
     if order.thin:
-        candidates = thinned(rows, digest, quotas, seed, THINNING, order.live).relation
+        candidates = thinned(rows, digest, quotas, seed, DRAW, order.live).relation
     else:
         candidates = rows.relation.join(quotas, digest == ref("digest"))
-    keys = numbered("o", [*order.within, *rows.identity()])
+    # Thinning has put keyless rows in order already, which saves sorting them by every column again.
+    identity = [*COPY, *map(rows.exact, groups)] if order.thin and not rows.key else rows.identity()
+    keys = numbered("o", [*order.within, *identity])
     columns = (LOT, QUOTA, START, WEIGHT, order.bucket.label("bucket"), *keys, *carry)
     pool = step(sa.select(*columns).select_from(candidates), "pool")
     ranked = _ranked(pool, refs(keys)) if order.live else _ranked_by_bucket(pool, refs(keys))

@@ -10,6 +10,7 @@ from dbsample.sql.rows import Rows, raw
 
 PRIME = 2_147_483_629
 _CONTENT_COLUMNS = 8
+_CONTENT_TEXTS = 64  # They share one MD5.
 _TEXT_PREFIX = 200
 _FLOAT_LIMIT = 4e12
 _FLOAT_STEPS = 2.0**20
@@ -29,19 +30,25 @@ def scatter(code: Expression, seed: int, purpose: str) -> Expression:
 
 def row_code(rows: Rows) -> Expression:
     """A code of the key, or of some of a keyless row's values. Rows may share one."""
-    columns = rows.key or _content(rows)
-    codes = [_code(rows, column) % PRIME for column in columns]
+    codes = [code % PRIME for code in ([_code(rows, column) for column in rows.key] or _content(rows))]
     if len(codes) == 1:
         return codes[0]
     return total([code * constant("column", place) % PRIME for place, code in enumerate(codes)]) % PRIME
 
 
-def _content(rows: Rows) -> list[Column]:
-    """A few cheap columns. A weak code costs time only: all the values order the rows that share it."""
-    usable = [column for column in rows.columns if column.kind is not Kind.OTHER]
-    cheap = [column for column in usable if column.kind not in (Kind.TEXT, Kind.BYTES)]
-    chosen = cheap if len(cheap) >= _CONTENT_COLUMNS // 2 else usable
-    return chosen[:: -(-len(chosen) // _CONTENT_COLUMNS) or 1]
+def _content(rows: Rows) -> list[Expression]:
+    """Codes of a few cheap columns. A weak code costs time only: all the values order the rows that share it."""
+    cheap = [column for column in rows.columns if column.kind not in (Kind.TEXT, Kind.BYTES, Kind.OTHER)]
+    if len(cheap) >= _CONTENT_COLUMNS // 2:
+        return [_code(rows, column) for column in _evenly(cheap, _CONTENT_COLUMNS)]
+    blobs, texts = ([column for column in rows.columns if column.kind is kind] for kind in (Kind.BYTES, Kind.TEXT))
+    starts = [sa.func.left(rows.value(column), _TEXT_PREFIX) for column in _evenly(texts, _CONTENT_TEXTS)]
+    joined = [Template(rows.dialect.md5_pattern, sa.func.concat_ws(",", *starts))] if starts else []
+    return [_code(rows, column) for column in cheap + _evenly(blobs, _CONTENT_COLUMNS // 2)] + joined
+
+
+def _evenly(columns: list[Column], most: int) -> list[Column]:
+    return columns[:: -(-len(columns) // most) or 1]
 
 
 def _code(rows: Rows, column: Column) -> Expression:
@@ -55,18 +62,18 @@ def _code(rows: Rows, column: Column) -> Expression:
     elif column.kind in (Kind.FLOAT, Kind.TIME, Kind.BOOLEAN, Kind.VECTOR) or (
         column.kind is Kind.DECIMAL and not rows.key
     ):
-        # Both functions skip NULL, which so gets the lowest code.
-        above = sa.func.greatest(_number(rows, column), dialect.literal(-_FLOAT_LIMIT))
-        return bigint(
-            sa.func.floor(sa.func.least(above, dialect.literal(_FLOAT_LIMIT)) * dialect.literal(_FLOAT_STEPS))
-        )
+        number, limit = _number(rows, column), dialect.literal(_FLOAT_LIMIT)
+        # NULL and NaN fail the test too.
+        tame = sa.case((sa.func.abs(number) < limit, number), else_=dialect.literal(-_FLOAT_LIMIT))
+        return bigint(sa.func.floor(tame * dialect.literal(_FLOAT_STEPS)))
     else:
-        text = dialect.text(raw(column))
-        code = Template(dialect.md5_pattern, text if rows.key else sa.func.left(text, _TEXT_PREFIX))
+        code = Template(dialect.md5_pattern, dialect.text(raw(column)))
     return sa.func.coalesce(code, PRIME - 1)  # Even a key may gain a NULL after a live view was made.
 
 
 def _number(rows: Rows, column: Column) -> Expression:
+    if column.kind is Kind.FLOAT:
+        return rows.dialect.double(raw(column))
     if column.kind is not Kind.VECTOR:
         return rows.value(column)
     first: Expression = sa.literal_column(rows.dialect.term(column, raw(column).name, 0, 1))

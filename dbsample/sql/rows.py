@@ -85,7 +85,8 @@ class Rows:
         """What kernels receive: a number as it is, a symbol as a whole number that only its equals share."""
         if column.kind in NUMBERS or column.kind is Kind.VECTOR:
             return self.value(column)
-        return sa.case((raw(column).is_not(None), self.dialect.double(self.digest([column]) % _SYMBOL_CODES)))
+        code = self.dialect.symbol_digest(column, raw(column)) % _SYMBOL_CODES
+        return sa.case((raw(column).is_not(None), self.dialect.double(code)))
 
     def digest(self, columns: Sequence[Column]) -> Expression:
         return self.dialect.digest([(column, raw(column)) for column in columns])
