@@ -1,5 +1,6 @@
 """Connecting to Spark, its errors, and the temporary views of one call."""
 
+import atexit
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -36,6 +37,8 @@ def connect(url: str) -> SparkSession:
         # Spark's message quotes the URL, which may hold a token.
         raise UsageError(f"Cannot read the Spark Connect URL. Its form is {_URL}.") from None
     session.client.set_retry_policies([DefaultPolicy(max_retries=_ATTEMPTS)])
+    # Left to the interpreter's last collection, closing can wait forever on a thread that has been stopped.
+    atexit.register(session.client.close)
     return cast(SparkSession, session)
 
 
