@@ -37,8 +37,13 @@ def cluster_centroids(points, labels, size):
 def apricot(points, labels, size):
     """Facility location on a sparse neighbour graph, as a dense one does not fit in memory."""
     from apricot import FacilityLocationSelection
+    from scipy.sparse import csr_matrix
+    from sklearn.neighbors import kneighbors_graph
 
-    return FacilityLocationSelection(size, n_neighbors=20, optimizer="lazy").fit(points).ranking
+    graph = kneighbors_graph(points, 20, mode="distance", include_self=True).T.tocsr()
+    # Its own graph has 64-bit indices, which its kernels refuse.
+    parts = (graph.data.max() ** 2 - graph.data**2, graph.indices.astype(np.int32), graph.indptr.astype(np.int32))
+    return FacilityLocationSelection(size, metric="precomputed", optimizer="lazy").fit(csr_matrix(parts)).ranking
 
 
 def quitefastmst(points, labels, size):
