@@ -45,7 +45,8 @@ def _kd_order(points: Array) -> Array:
         bounds = np.arange(2**depth + 1) * len(points) >> depth
         places = bounds[:-1, None] + np.arange((len(points) >> depth) + 1)
         nodes, inside = order.take(places, mode="clip"), places < bounds[1:, None]
-        widest = points[nodes[:, : -1 : (len(points) >> depth) // 200 + 1]].var(axis=1).argmax(axis=1)
+        step = (len(points) >> depth) // 200 + 1
+        widest = points[nodes[:, ::step]].var(axis=1, where=inside[:, ::step, None]).argmax(axis=1)
         keys = np.where(inside, points[nodes, widest[:, None]], np.inf)
         order = np.take_along_axis(nodes, np.argsort(keys, kind="stable"), axis=1)[inside]
     return order
