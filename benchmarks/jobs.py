@@ -28,13 +28,19 @@ def measure(job, *arguments, repeats=2, limit=1200, warm=None, **options):
             pool.apply(job, warm, options)
         for _ in range(repeats):
             try:
-                runs.append(pool.apply_async(timed, (job, arguments, options)).get(limit))
+                runs.append(pool.apply_async(_timed, (job, arguments, options)).get(limit))
             except multiprocessing.TimeoutError:
                 return Timing(limit, finished=False)
     return min(runs, key=lambda run: run.seconds)
 
 
-def timed(job, arguments, options):
+def seconds(job, *arguments, **options):
+    """In this process. A short job is noisier, so it gets a second run."""
+    first = _timed(job, arguments, options).seconds
+    return first if first > 4 else min(first, _timed(job, arguments, options).seconds)
+
+
+def _timed(job, arguments, options):
     start = time.perf_counter()
     result = job(*arguments, **options)
     seconds, peak = time.perf_counter() - start, re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())

@@ -101,14 +101,14 @@ class Suites:
                 line(name, rebuild.seconds, *shares, round(rebuild.megabytes))
                 jobs.command("drop", source, "s")
 
-    def each_method(self, source, table, size, repeats, **options):
+    def each_method(self, source, table, size, **options):
         """Seconds, in this process: starting one for each job would take longer than the small jobs do."""
         asked = [o | options | ({"size": size} if "size" in o else {}) for o in self.methods.values()]
-        return [min(jobs.timed(jobs.sample, (source, table), o).seconds for _ in range(repeats)) for o in asked]
+        return [jobs.seconds(jobs.sample, source, table, **each) for each in asked]
 
     def shapes(self):
         for engine, large in self.large.items():
-            self.each_method(self.table(engine, 1000), "t", 100, 1)
+            self.each_method(self.table(engine, 1000), "t", 100)
             for rows in self.arguments.rows or (1000, 100_000, large):
                 heading(f"Shapes: {engine}, {rows:,} rows; seconds, then × the reference", "shape", *self.methods)
                 reference = None
@@ -118,21 +118,21 @@ class Suites:
                     if (size := min(SIZE, length // 10)) < shape.classes:
                         continue
                     source, table = self.table(engine, length, name), "v" if shape.view else "t"
-                    found = self.each_method(source, table, size, 1 + (rows <= 1000), task="classification")
+                    found = self.each_method(source, table, size, task="classification")
                     reference = reference or found
                     line(name, *compared(found, reference))
 
     def real(self):
         targets = json.loads((self.arguments.data / "targets.json").read_text())["classification"]
         for engine in self.large:
-            self.each_method(self.table(engine, 1000), "t", 100, 1)
+            self.each_method(self.table(engine, 1000), "t", 100)
             heading(f"Real sets: {engine}, size 1,000; seconds, then × the reference", "set", *self.methods)
             for name, target in targets.items():
                 path = self.arguments.data / f"{name}.parquet"
                 file, source = read_metadata(path), self.built.table(engine, name, f"FROM '{path}'", key=None)
                 alike = self.table(engine, file.num_rows * (file.num_columns - 1) // 10)
-                found = self.each_method(source, "t", 1000, 1, target=target)
-                line(name, *compared(found, self.each_method(alike, "t", 1000, 1)))
+                found = self.each_method(source, "t", 1000, target=target)
+                line(name, *compared(found, self.each_method(alike, "t", 1000)))
 
     def peers(self):
         for rows in self.arguments.rows or (self.scaled(100_000), self.scaled(1_000_000)):

@@ -60,6 +60,15 @@ def test_same_rows_where_the_table_is_thinned(duck, postgres, method, key):
     assert first == second
 
 
+def test_same_rows_with_a_uuid_key(duck, postgres):
+    samples = []
+    for engine in (duck, postgres):
+        engine.run("""CREATE TABLE t AS SELECT CAST(md5(CAST(n AS TEXT)) AS UUID) AS id, n
+                      FROM generate_series(1, 500) AS numbers(n)""")
+        samples.append(dbsample.sample(engine.source, "t", method="random", size=50, key="id").to_arrow()["n"])
+    assert samples[0].to_pylist() == samples[1].to_pylist()
+
+
 @methods
 def test_the_summary_is_json(case):
     chosen = dbsample.sample(mixed(600), target="label", key="id", **CASES[case])

@@ -125,8 +125,8 @@ class PostgresDialect(Dialect):
     quotient_pattern = "(CAST({0} AS BIGINT) / {1})"
     md5_pattern = "CAST(CAST('x' || substr(md5({0}), 1, 8) AS BIT(32)) AS BIGINT)"
     uuid_pattern = (
-        "(CAST(CAST('x' || left(CAST({0} AS TEXT), 8) AS BIT(32)) AS BIGINT)"
-        " + CAST(CAST('x' || right(encode(uuid_send({0}), 'hex'), 15) AS BIT(60)) AS BIGINT))"
+        "(CAST(CAST('x' || encode(substr(uuid_send({0}), 1, 4), 'hex') AS BIT(32)) AS BIGINT)"
+        " + (CAST(CAST('x' || encode(substr(uuid_send({0}), 9), 'hex') AS BIT(64)) AS BIGINT) & 1152921504606846975))"
     )
     digest_pattern = "hash_record_extended(ROW({}), 0)"
 

@@ -36,6 +36,7 @@ class Rows:
     key: tuple[Column, ...] = ()
     positioned: bool = False
     has_pins: bool = False
+    shortlisted: bool = False  # Only rows that thinning may keep are left, and piloted marks those of the pilot.
 
     @property
     def relation(self) -> Relation:

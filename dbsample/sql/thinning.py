@@ -48,7 +48,7 @@ def thinned(rows: Rows, group: Expression, rates: Relation, seed: int, purpose: 
     names = (code.label("hit_code"), ref("row_group").label("hit_group"))
     hits = sa.select(*names).select_from(counted).where(_survives(draw, ref("copies"), RATE))
     is_hit = (code == ref("hit_code")) & (ref("row_group") == ref("hit_group"))
-    matched = joined if live else joined.join(rows.dialect.few(hits, "hits"), is_hit)
+    matched = joined if live or rows.shortlisted else joined.join(rows.dialect.few(hits, "hits"), is_hit)
     copy = sa.func.row_number().over(partition_by=[code, ref("row_group")], order_by=ascending(rows.identity()))
     numbered = sa.select(EVERYTHING, bigint(copy - 1).label("copy_number")).select_from(matched).subquery("numbered")
     own_code = (code + scatter(ref("copy_number") % PRIME, seed, "copy")) % PRIME
@@ -60,20 +60,24 @@ def pilot(rows: Rows, wanted: int, total: int) -> Rows:
     """About `wanted` rows, whatever the seed."""
     if total <= wanted:
         return rows
+    rows = rows.where(ref("piloted")) if rows.shortlisted else rows
     rates = sa.select(bigint(0).label("digest"), bigint(rate(wanted, total)).label("rate"))
     return thinned(rows, bigint(0), verbatim(f"({rows.dialect.render(rates)}) AS rates"), 0, _PILOT)
 
 
 def shortlist(rows: Rows, group: Expression, rates: Relation, highest: int, seed: int, pilot_rate: int) -> Rows:
     """Enough of the rows for the pilot and for a DRAW at `rates` to come out as they would from all."""
-    coded, code, kept = _coded(rows, group), ref("row_code"), sa.select(*rows.carried(), PINNED)
+    coded, code, own_rate = _coded(rows, group), ref("row_code"), ref("row_group") == ref("digest")
     draw, pilot_draw = scatter(code, seed, DRAW), scatter(code, 0, _PILOT)
     if rows.key:
+        piloted = pilot_draw < pilot_rate
         # The highest rate needs no join, and usually spares it nearly all rows.
-        likely = coded.where((pilot_draw < pilot_rate) | (draw < highest))
-        rated = likely.relation.outerjoin(rates, ref("row_group") == ref("digest"))
-        return rows.then(kept.select_from(rated).where((pilot_draw < pilot_rate) | (draw < RATE)))
-    copies, rated = sa.func.count(), coded.relation.outerjoin(rates, ref("row_group") == ref("digest"))
-    hit = _survives(pilot_draw, copies, bigint(pilot_rate)) | _survives(draw, copies, sa.func.max(RATE))
-    hits = sa.select(code.label("hit_code")).select_from(rated).group_by(code).having(hit)
-    return rows.then(kept.select_from(coded.relation.join(rows.dialect.few(hits, "hits"), code == ref("hit_code"))))
+        rated = coded.where(piloted | (draw < highest)).relation.outerjoin(rates, own_rate)
+        kept = sa.select(*rows.carried(), PINNED, piloted.label("piloted")).select_from(rated)
+        return replace(rows.then(kept.where(piloted | (draw < RATE))), shortlisted=True)
+    piloted = _survives(pilot_draw, sa.func.count(), bigint(pilot_rate))
+    codes = sa.select(code.label("hit_code"), piloted.label("piloted")).group_by(code)
+    hits = codes.select_from(coded.relation.outerjoin(rates, own_rate))
+    hits = hits.having(piloted | _survives(draw, sa.func.count(), sa.func.max(RATE)))
+    matched = coded.relation.join(rows.dialect.few(hits, "hits"), code == ref("hit_code"))
+    return replace(rows.then(sa.select(*rows.carried(), PINNED, ref("piloted")).select_from(matched)), shortlisted=True)
