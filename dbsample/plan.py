@@ -79,7 +79,8 @@ class Plan:
         return weight == self.features[0].weight or (1 - threshold) ** 2 <= weight * _NEAR**2
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """Without `sorted_by`: the same features may not tell later rows apart."""
+        return {name: value for name, value in asdict(self).items() if name != "sorted_by"}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Plan":
@@ -91,7 +92,6 @@ class Plan:
             shares=tuple(stored["shares"]),
             curve=tuple(map(_tree, stored["curve"])),
             bins={name: _tree(tree) for name, tree in stored["bins"].items()},
-            sorted_by=stored.get("sorted_by"),
         )
 
     def outline(self) -> list[str]:
