@@ -114,16 +114,17 @@ def test_rows_that_differ_only_by_null_and_nan(duck, postgres):
     assert first == second
 
 
-def test_special_numbers(duck, postgres):
+@pytest.mark.parametrize("key", ["id", []])
+def test_special_numbers(duck, postgres, key):
     special = [None, np.nan, np.inf, -np.inf, -0.0, 1e300, -1.7e308, 1.7e308, 5e-324, 0.1 + 0.2]
     table = mixed(300).set_column(1, "x", [special * 3 + list(np.linspace(-1, 1, 270))])
     found = []
     for engine in (duck, postgres):
         engine.load("t", table)
-        assert sorted(rows_of(dbsample.sample(engine.source, "t", size=1.0))) == sorted(rows_of(table))
-        found.append([rows_of(chosen) for _, chosen in each(engine, 200, target="label")])
-        found[-1] += [rows_of(dbsample.sample(engine.source, "t", size=50, target="x", scale="range"))]
-        found[-1] += [rows_of(dbsample.sample(engine.source, "t", size=50, target="x", method="spread"))]
+        assert sorted(rows_of(dbsample.sample(engine.source, "t", size=1.0, key=key))) == sorted(rows_of(table))
+        found.append([rows_of(chosen) for _, chosen in each(engine, 200, target="label", key=key)])
+        found[-1] += [rows_of(dbsample.sample(engine.source, "t", size=50, target="x", scale="range", key=key))]
+        found[-1] += [rows_of(dbsample.sample(engine.source, "t", size=50, target="x", method="spread", key=key))]
     assert found[0] == found[1]
 
 

@@ -61,6 +61,7 @@ def test_explain(engine):
     engine.load("t", mixed(3000).rename_columns({"word": "\x1b[31m"}), "id")
     shown = run("explain", engine.source, "t", "--target", "label").stdout
     assert all(part in shown for part in ("simsam on 3,000 rows", "ignored: the key", "all rows", "AS working_set"))
+    assert "row_number() OVER ()" in shown
     assert "\x1b" not in shown
 
 

@@ -41,14 +41,14 @@ def outcome(sample):
     return sorted(zip(sample.to_arrow()["id"].to_pylist(), sample.weights.tolist(), strict=True))
 
 
-@pytest.mark.parametrize(("features", "key"), [(["v"], "id"), (["v", "x"], None)])
+@pytest.mark.parametrize(("features", "key"), [(["v"], "id"), (["v", "x"], [])])
 def test_every_method_gives_the_same_rows_everywhere(duck, postgres, features, key):
     table = items(500, length=8, copies=40)
     table = with_vectors(table, {3: None, 4: [0.0] * 8, 5: [float("nan"), *[1.0] * 7], 6: table["v"][7].as_py()})
     duck.load("t", table, key)
     postgres.load("t", shuffled(table), key)
     for name, options in METHODS.items():
-        asked = options | {"target": "label", "features": features, "stratum_size": 100}
+        asked = options | {"target": "label", "features": features, "stratum_size": 100, "key": key}
         first = dbsample.sample(duck.source, "t", threads=1, **asked)
         assert outcome(first) == outcome(dbsample.sample(postgres.source, "t", threads=3, **asked)), name
         assert len(first) == options.get("size", len(first))

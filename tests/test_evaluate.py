@@ -52,10 +52,10 @@ def test_the_same_result_on_every_engine_and_in_any_order(duck, postgres, key):
         assert first["rows"] + first["held_out"] == 1500
 
 
-@pytest.mark.parametrize("key", ["id", None])
+@pytest.mark.parametrize("key", ["id", []])
 def test_no_sample_holds_a_held_out_row(engine, key):
     engine.load("t", mixed(1000), key)
-    found, fitted, scored = seen(engine.source, "t", target="label", size=300, methods=["spread", "leader"])
+    found, fitted, scored = seen(engine.source, "t", target="label", size=300, methods=["spread", "leader"], key=key)
     held = set(scored[0]["x"])
     assert len(held) == found.held_out and 150 < len(held) < 250
     assert all(set(frame["x"]) == held for frame in scored)

@@ -34,12 +34,12 @@ def test_a_view_gives_the_rows_and_weights_of_sample(engine, key, options):
     assert view_rows(engine) == sorted(rows_of(dbsample.sample(engine.source, "t", **options)))
 
 
-@pytest.mark.parametrize("key", ["id", None])
+@pytest.mark.parametrize("key", ["id", []])
 def test_a_view_of_a_thinned_table(engine, key):
     engine.load("t", mixed(80_000), key)
-    engine.run(f"CREATE VIEW v AS {dbsample.to_sql(engine.source, 't', size=300, target='label')}")
+    engine.run(f"CREATE VIEW v AS {dbsample.to_sql(engine.source, 't', size=300, target='label', key=key)}")
     assert view_rows(engine) == sorted(
-        rows_of(dbsample.sample(engine.source, "t", size=300, target="label", method="spread"))
+        rows_of(dbsample.sample(engine.source, "t", size=300, target="label", method="spread", key=key))
     )
 
 

@@ -98,10 +98,10 @@ def test_systematic_methods_take_even_steps(engine, method, column):
     assert set(np.diff(np.sort(np.searchsorted(np.sort(table[column]), chosen[column])))) == {20}
 
 
-@pytest.mark.parametrize("key", ["id", None])
+@pytest.mark.parametrize("key", ["id", []])
 def test_drawing_with_replacement(engine, key):
     engine.load("t", rings(1000), key)
-    chosen = dbsample.sample(engine.source, "t", method="stratified", target="label", size=1000, replace=True)
+    chosen = dbsample.sample(engine.source, "t", method="stratified", target="label", size=1000, replace=True, key=key)
     assert Counter(row % 2 for row in ids(chosen)) == {0: 500, 1: 500}
     assert len(set(ids(chosen))) == pytest.approx(1000 * (1 - 1 / math.e), abs=40)
 

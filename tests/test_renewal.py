@@ -25,7 +25,7 @@ CASES = every_method(200) | {
 class Kept:
     def __init__(self, engine, rows, key, **options):
         self.engine, self.state, self.names = engine, None, rows.column_names
-        self.spec = Spec.parse({"table": "t", **options})
+        self.spec = Spec.parse({"table": "t", "key": key, **options})
         engine.load("t", rows, key)
         columns = ", ".join(f'"{name}" AS c{place}' for place, name in enumerate(self.names))
         extra = "CAST(0 AS DOUBLE PRECISION) AS weight, CAST(0 AS BIGINT) AS digest"
@@ -97,7 +97,7 @@ def test_an_updated_row_stays_and_is_current(engine):
     assert all(row[3] >= 100 for row in kept.rows)
 
 
-@pytest.mark.parametrize("key", ["id", None])
+@pytest.mark.parametrize("key", ["id", []])
 def test_leader_keeps_its_guarantee(engine, key):
     kept = Kept(engine, mixed(1500), key, method="leader", threshold=0.7, stratum_size=200)
     kept.append(mixed(200, seed=3, start=10**6))

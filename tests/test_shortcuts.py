@@ -1,4 +1,4 @@
-"""The shortcuts that large tables take give the rows that the long way gives."""
+"""The shortcuts that large tables take: a short sort key, a shortlist, and a key that is found."""
 
 from collections import Counter
 

@@ -53,7 +53,7 @@ def test_types_come_out_and_go_back_unchanged(engine):
     assert (str(chosen.to_pandas()["small"].dtype), chosen.to_pandas()["id"].max()) == ("Int16", 9007199254740993)
 
 
-@pytest.mark.parametrize("key", [None, "token", "money", "naive", ["bytes", "clock", "gap", "single", "mood", "yes"]])
+@pytest.mark.parametrize("key", [[], "token", "money", "naive", ["bytes", "clock", "gap", "single", "mood", "yes"]])
 def test_types_give_the_same_rows_on_both_engines(duck, postgres, key):
     found = []
     for engine in (duck, postgres):

@@ -82,7 +82,7 @@ def test_groups_pins_and_entities(spark, options):
 
 @pytest.mark.parametrize(
     "options",
-    [{"size": 50, "key": "id"}, {"size": 50}, {"method": "simsam", "key": "id"}],
+    [{"size": 50, "key": "id"}, {"size": 50, "key": []}, {"method": "simsam", "key": "id"}],
     ids=["spread", "keyless", "simsam"],
 )
 def test_a_thinned_table_never_passes_through_one_partition(spark, options):
