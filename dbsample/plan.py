@@ -46,9 +46,7 @@ class Plan:
     shares: tuple[float, ...]  # The part of the table in each cell.
     curve: tuple[Tree, ...]  # Equal-frequency bins whose leaves add up to a place on a Z-order curve.
     bins: dict[str, Tree]  # Numbered equal-frequency bins of the columns that lead a sort.
-    sorted_by: int | None = (
-        None  # This many features tell nearly all rows apart, so that a sort can do without the rest.
-    )
+    sorted_by: int | None = None  # This many features tell nearly all rows apart, so a sort needs no more.
 
     @property
     def has_vectors(self) -> bool:

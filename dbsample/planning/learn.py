@@ -52,8 +52,8 @@ def learn(
     ranked = sorted(zip(weights, varied, strict=True), key=lambda pair: (-pair[0], pair[1].column.name))
     chosen = tuple(Feature(s.column.name, w, spans[s.column], s.cloud.length if s.cloud else 0) for w, s in ranked)
     varied = [seen for _, seen in ranked]
-    sorted_by = [pilot[column] for column in leading] + varied[:1]
-    bins = {seen.column.name: tree.bins(seen, _BUCKET_BITS) for seen in sorted_by if not seen.cloud}
+    binned = [pilot[column] for column in leading] + varied[:1]
+    bins = {seen.column.name: tree.bins(seen, _BUCKET_BITS) for seen in binned if not seen.cloud}
     plan = Plan(total, chosen, ignored, 0, (1.0,), (), bins, _sorted_by(varied) if total > PILOT_ROWS else None)
     # A search has no cells. So a refresh that finds a leader gone looks for its followers everywhere.
     return _with_tree(plan, [] if plan.searches(spec.threshold) else varied, cell_rows or total)

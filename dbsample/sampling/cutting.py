@@ -8,9 +8,7 @@ import pyarrow as pa
 from dbsample.arrays import Array, columns_of, joined
 from dbsample.sql.strata import Layout
 
-Block = dict[
-    str, Array
-]  # Columns of whole strata, with each point's rows in count and its number in its cell in place.
+Block = dict[str, Array]  # Columns of whole strata. count has the rows at a point, and place its number in its cell.
 _PARTS = ("part", "cell")
 
 
@@ -22,7 +20,8 @@ def blocks(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Block]
         block = {name: np.concatenate([waiting[name], block[name]]) for name in block} if waiting else block
         block, last_run = _merged(block, layout) if layout.merge_copies else (block, len(block["loc"]))
         block["place"] = _places(block, waiting["place"][0] if waiting else 0)
-        last = starts(block, layout)[starts(block, layout) <= last_run][-1]
+        openings = starts(block, layout)
+        last = openings[openings <= last_run][-1]
         waiting = {name: values[last:] for name, values in block.items()}
         if last:
             yield {name: values[:last] for name, values in block.items()}
